@@ -1,0 +1,25 @@
+"""What the comparison concludes, in words and in the few numbers behind them."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Decision(BaseModel, frozen=True):
+    """One challenger against `compare.reference`."""
+
+    model: str
+    decision: Literal["switch", "keep", "cannot tell"]
+    text: str
+
+
+class Conclusion(BaseModel, frozen=True):
+    verdict: str  # a sentence or two; starts "No clear winner." when there is none
+    recommendation: str | None = None
+    notes: list[str] = []  # one sentence each, most important first
+    leader: str | None = None
+    winner: str | None = None
+    test: str | None = None  # the test that decided
+    decisions: list[Decision] = []
+    detectable_gap: float | None = None
+    corrected_leader: float | None = None  # the leader's score, corrected for having been picked

@@ -1,0 +1,40 @@
+"""The `[data]` table of the spec. A key left at None is inferred."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from foldwise.schemas.section import Section
+
+Task = Literal["classification", "regression"]
+
+
+class Check(Section):
+    type: Literal["integer", "number", "text", "date"] | None = None
+    min: float | None = None
+    max: float | None = None
+    allowed: list[str | int | float | bool] | None = None
+    unique: bool | None = None
+    max_missing: float | None = Field(None, ge=0, le=1)
+
+
+class DataSpec(Section):
+    name: str | None = None  # of one table in a batch
+    path: str | None = None
+    query: str | None = None
+    url_env: str | None = None
+    target: str
+    task: Task | None = None
+    positive: str | bool | int | float | None = None
+    ignore: list[str] = []
+    keep: list[str] = []
+    categorical: list[str] = []
+    group: str | Literal[False] | None = None
+    time: str | Literal[False] | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    sheet: str | int | None = None
+    missing: list[str] | None = None
+    checks: dict[str, Check] = {}

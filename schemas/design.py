@@ -1,0 +1,31 @@
+"""The shape of the resampling, which decides what the statistics may claim."""
+
+from pydantic import BaseModel
+
+from foldwise.schemas.spec import Method
+
+
+class Design(BaseModel, frozen=True):
+    method: Method
+    folds: int  # in one repeat: 1 for a holdout, 2 for 5×2, and every row or group for leave-one-out
+    repeats: int
+    rounds: int  # of the bootstrap
+    test_share: float  # n_test / n, the mean over the splits
+    test_to_train: float  # mean n_test / mean n_train
+    grouped: bool = False
+    stratified: bool = False
+
+    @property
+    def splits(self) -> int:
+        return self.folds * self.repeats
+
+    def __str__(self) -> str:
+        kind = "stratified " * self.stratified
+        repeats = f" × {self.repeats}" * (self.repeats > 1)
+        words = {
+            "holdout": f"{kind}holdout of {self.test_share:.0%}{repeats}",
+            "loocv": "leave-one-out",
+            "five_by_two": f"{kind}5×2 cross-validation",
+            "time": f"{self.folds} folds in time order",
+        }.get(self.method, f"{kind}{self.folds} folds{repeats}")
+        return words + " by group" * self.grouped + f", {self.rounds} bootstrap rounds" * (self.rounds > 0)

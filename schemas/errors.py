@@ -1,0 +1,26 @@
+"""Errors that a user can act on. Anything else that escapes is a bug of ours."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FoldwiseError(Exception):
+    """Bad input. The message says where, what, and what to do; the CLI exits with 2."""
+
+
+class SourceUnavailable(FoldwiseError):
+    """A file or database that may be back soon, so a scheduled run tries again."""
+
+
+class ModelFailed(Exception):
+    """One model could not be fitted. The run goes on without it."""
+
+
+def suggest(given: str, valid: Iterable[str]) -> str:
+    """A closing sentence that offers the nearest valid name, or else lists them."""
+    by_lower = {name.lower(): name for name in valid}
+    if nearest := get_close_matches(given.strip().lower(), by_lower, n=1):
+        return f'Did you mean "{by_lower[nearest[0]]}"?'
+    names = [f'"{name}"' for name in by_lower.values()]
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"Choose from {', '.join(names[:20])}{more}."

@@ -1,0 +1,114 @@
+"""The spec: what to evaluate, and how. A key left at None is inferred, then pinned in the resolved spec."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.section import Section
+
+Method = Literal["stratified_kfold", "kfold", "holdout", "loocv", "five_by_two", "time"]
+Test = Literal[
+    "guarded_t", "corrected_t", "paired_t", "five_by_two_t", "five_by_two_f",
+    "mcnemar", "delong", "row_bootstrap", "wilcoxon",
+]  # fmt: skip
+
+
+def _folder_name(name: str) -> str:
+    if not name.strip() or name.startswith(".") or set(name) & set("/\\\0") or len(name.encode()) > 200:
+        raise ValueError(f'"{name}" names a folder, so keep it short, with no slash and no leading dot.')
+    return name
+
+
+class SplitSpec(Section):
+    method: Method | None = None
+    folds: int | None = Field(None, ge=2)
+    repeats: int | None = Field(None, ge=1)
+    test_size: float | None = Field(None, gt=0, lt=1)
+
+
+class BootstrapSpec(Section):
+    rounds: int | None = Field(None, ge=0)
+
+
+class Costs(Section):
+    false_positive: float = Field(ge=0)
+    false_negative: float = Field(ge=0)
+
+
+class ScoreSpec(Section):
+    metrics: list[str] = []  # the first one ranks
+    costs: Costs | None = None
+
+
+class CompareSpec(Section):
+    test: Test | None = None
+    alpha: float = Field(0.05, gt=0, le=0.5)
+    reference: str | None = None
+    negligible: float | None = Field(None, ge=0)
+
+
+class ModelSpec(Section):
+    use: str | None = None  # a catalogue name or "module:attribute"; by default the model's own name
+    params: dict[str, Any] = {}
+    tune: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    threshold: float | Literal["tune"] | None = None
+    timeout: float | None = Field(None, gt=0)
+    base: str | None = None
+    members: list[str] | None = Field(None, min_length=2)
+    frame: Literal["pandas", "polars"] | None = None
+    cache_key: str | int | None = None
+
+
+class Gate(Section):
+    model: str
+    metric: str | None = None  # by default the ranking metric
+    at_least: float | None = None
+    at_most: float | None = None
+    max_drop: float | None = Field(None, ge=0)
+    unbeaten: Literal[True] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_rule(self) -> Self:
+        if all(rule is None for rule in (self.at_least, self.at_most, self.max_drop, self.unbeaten)):
+            raise ValueError("a gate needs at_least, at_most, max_drop or unbeaten.")
+        return self
+
+
+class ScheduleSpec(Section):
+    cron: str
+    timezone: str = "UTC"
+
+
+class RunSpec(Section):
+    jobs: int | None = Field(None, ge=1, le=1024)
+    dask: str | None = None
+    cache: bool = True
+    cache_gb: float = Field(2.0, gt=0)
+
+
+class Spec(Section):
+    name: Annotated[str, AfterValidator(_folder_name)]
+    seed: int = Field(0, ge=0)
+    out: Path = Path("runs")
+    folder: Path = Path()  # where relative paths and the user's own modules start
+    data: DataSpec | None = None
+    datasets: list[DataSpec] = []
+    split: SplitSpec = SplitSpec()
+    bootstrap: BootstrapSpec = BootstrapSpec()
+    score: ScoreSpec = ScoreSpec()
+    compare: CompareSpec = CompareSpec()
+    models: dict[str, ModelSpec] = {}
+    gates: list[Gate] = []
+    schedule: ScheduleSpec | None = None
+    run: RunSpec = RunSpec()
+
+    @model_validator(mode="after")
+    def _has_tables(self) -> Self:
+        if (self.data is None) == (not self.datasets):
+            raise ValueError("give either [data], with path and target, or [[datasets]] for a batch.")
+        names = [_folder_name(table.name or "") for table in self.datasets]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f'two [[datasets]] are named "{repeated[0]}". Give each its own name.')
+        return self
