@@ -188,7 +188,7 @@ def _dtypes(model: type[Frame]) -> dict[str, Any]:
     return {name: column.dtype.type for name, column in model.to_schema().columns.items()}
 
 
-def build(model: type[F], rows: pl.DataFrame | Sequence[Mapping[str, Any]], **same: Any) -> DataFrame[F]:
+def build(model: type[F], rows: pl.DataFrame | Sequence[Mapping[str, Any]], /, **same: Any) -> DataFrame[F]:
     """A checked frame. `same` fills whole columns; columns left out, NaN and infinities become null."""
     dtypes = _dtypes(model)
     if not isinstance(rows, pl.DataFrame):
