@@ -1,0 +1,68 @@
+"""The short form of a report."""
+
+import re
+from collections.abc import Iterable
+
+from foldwise.schemas.result import Batch, Run
+from foldwise.tasks.render import facts, tables, words
+from foldwise.tasks.render.tables import Table
+from foldwise.tasks.render.text import plain
+
+# An underscore inside a word and a lone bracket are no markup, and they are common enough to leave alone.
+_MARKUP = re.compile(r"[\\`*|$~#&]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|^[-+](?=[\s-])|:(?=//)")
+
+
+def run_markdown(run: Run) -> str:
+    conclusion = run.info.conclusion
+    return _document(
+        run,
+        words.headline(run),
+        _escape(conclusion.recommendation or ""),
+        _bullets([*conclusion.notes, *(decision.text for decision in conclusion.decisions)]),
+        _section("Serious findings about the data", facts.findings(run, "serious")),
+        "## Scores",
+        _table(tables.report_table(run)),
+        _bullets(words.table_notes(run)),
+        _escape(words.in_practice(run, facts.leader(run))),
+        _section("Failures", words.failures(run)),
+        _section("Gates", words.gates(run)),
+        _section("Since the last run", run.info.changes),
+    )
+
+
+def batch_markdown(batch: Batch) -> str:
+    return _document(
+        batch,
+        words.batch_headline(batch),
+        *(_table(tables.ranks_table(batch, metric)) for metric in tables.ranked_metrics(batch)),
+        "## Tables",
+        _table(tables.datasets_table(batch)),
+        _section("Failures", words.failures(batch)),
+        _section("Failed gates", batch.failed_gates),
+    )
+
+
+def _document(result: Run | Batch, headline: list[str], *blocks: str) -> str:
+    top = [f"# {_escape(result.info.name)}", _escape(" · ".join(headline)), f"**{_escape(result.verdict)}**"]
+    return "\n\n".join(filter(None, [*top, *blocks])) + "\n"
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", plain(text).strip()).replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {_escape(sentence)}" for sentence in sentences)
+
+
+def _section(title: str, sentences: list[str]) -> str:
+    return f"## {title}\n\n{_bullets(sentences)}" if sentences else ""
+
+
+def _table(table: Table) -> str:
+    lines = [
+        [_escape(column.header) for column in table],
+        ["---:" if column.numeric else "---" for column in table],
+        *([_escape(cell) for cell in row] for row in tables.rows_of(table)),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -1,0 +1,95 @@
+"""The sentences that the renderers compose. The verdict and the readings come ready-made."""
+
+import numpy as np
+
+from foldwise.schemas.result import Batch, Run
+from foldwise.tasks.render import facts
+from foldwise.tasks.render.text import count, listed, per_hundred, plural
+
+
+def headline(run: Run) -> list[str]:
+    """The table's size, the question and the design."""
+    info = run.info
+    question = f"predicting {info.target}"
+    if info.positive is not None:
+        share = per_hundred(info.classes[info.positive] / sum(info.classes.values()))
+        question = f'detecting {info.target} = "{info.positive}" ({share}%)'
+    elif info.classes:
+        question += f" ({len(info.classes)} classes)"
+    return [f"{plural(info.rows, 'row')}, {plural(info.features, 'feature')}", question, str(info.design)]
+
+
+def batch_headline(batch: Batch) -> list[str]:
+    tables = batch.info.tables
+    failed = sum(table.error is not None for table in tables)
+    size = plural(len(tables), "table") + f" ({failed} failed)" * bool(failed)
+    return [size, plural(batch.report["model"].n_unique(), "model")]
+
+
+def in_practice(run: Run, model: str) -> str:
+    """What a model's mistakes amount to, for someone who knows no metric."""
+    if not run.info.classes:
+        return _typical_miss(run, model)
+    return _caught_and_flagged(run, model) if run.info.positive is not None else _confused_classes(run, model)
+
+
+def _typical_miss(run: Run, model: str) -> str:
+    show = facts.digits(run.report, "mae")
+    misses = {name: row["estimate"] for name, row in facts.metric_rows(run, "mae").items()}
+    words = f"On average, {model} misses {run.info.target} by {show(misses[model])}."
+    if model == facts.BASELINE or misses.get(facts.BASELINE) is None:
+        return words
+    return f"{words} The baseline, which ignores the features, misses by {show(misses[facts.BASELINE])}."
+
+
+def _caught_and_flagged(run: Run, model: str) -> str:
+    label = run.info.positive
+    matrix, at = facts.confusion_matrix(run, model), list(run.info.classes).index(str(label))
+    caught, actual, flagged = matrix[at, at], matrix[at].sum(), matrix[:, at].sum()
+    recall = f'No test row is "{label}".'
+    if actual:
+        recall = f'Of 100 "{label}" rows, {model} catches {per_hundred(caught / actual)}.'
+    if not flagged:
+        return f'{recall} It never predicts "{label}".'
+    return f'{recall} Of 100 that it flags, {per_hundred(caught / flagged)} are "{label}".'
+
+
+def _confused_classes(run: Run, model: str) -> str:
+    matrix, labels = facts.confusion_matrix(run, model), list(run.info.classes)
+    words = f"Of 100 rows, {model} labels {per_hundred(matrix.trace() / matrix.sum())} right."
+    mistakes = matrix - np.diag(matrix.diagonal())
+    if not mistakes.any():
+        return words
+    truth, said = divmod(int(mistakes.argmax()), len(labels))
+    return (
+        f'{words} Its commonest mistake is to take "{labels[truth]}" for "{labels[said]}" '
+        f"({count(matrix[truth, said])} of {count(matrix[truth].sum())} such rows)."
+    )
+
+
+def table_notes(run: Run) -> list[str]:
+    """Why a cell of the report table is empty or unusual. Models with the same note share a line."""
+    places: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for metric in run.info.metrics:
+        models: dict[str, list[str]] = {}
+        for model, row in facts.metric_rows(run, metric).items():
+            if row["note"] and row["verdict"] != "failed":
+                models.setdefault(row["note"], []).append(model)
+        for note, names in models.items():
+            places.setdefault((note, tuple(names)), []).append(facts.metric_label(run, metric))
+    everyone = tuple(facts.finished(run))
+    notes = [
+        f"{listed(labels)} of {'every model' if names == everyone else listed(names)}: {note}"
+        for (note, names), labels in places.items()
+    ]
+    if any(facts.is_macro(run, metric) for metric in run.info.metrics):
+        notes.insert(0, "A macro score is the mean over the classes, so each class counts equally.")
+    return notes
+
+
+def gates(run: Run) -> list[str]:
+    return [f"Gate {'passed' if gate.passed else 'failed'}: {gate.text}" for gate in run.info.gates]
+
+
+def failures(result: Run | Batch) -> list[str]:
+    return [f"{name} failed: {error}" for name, error in result.failures.items()]
