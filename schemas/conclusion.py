@@ -11,6 +11,8 @@ class Decision(BaseModel, frozen=True):
     model: str
     decision: Literal["switch", "keep", "cannot tell"]
     text: str
+    difference: float | None = None  # the challenger's score minus the reference's
+    p_adjusted: float | None = None  # by Holm, over the comparisons with the reference alone
 
 
 class Conclusion(BaseModel, frozen=True):

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.schemas.arrays import Array, Floats
+from foldwise.schemas.arrays import Array, Floats, Ints
 from foldwise.schemas.spec import Costs
 
 
@@ -26,7 +26,10 @@ class Target:
 
 @dataclass(eq=False)
 class Sample:
-    """Predictions for some rows, under weightings × rows weights."""
+    """Predictions for some rows, under weightings × rows weights.
+
+    The weightings share their rows, unless `truth`, `prediction` and `scores` also start with that axis.
+    """
 
     target: Target
     truth: Array
@@ -39,24 +42,33 @@ class Sample:
     def counts(self) -> Floats:
         """Confusion matrices: weightings × truth × prediction."""
         k = self.target.classes
-        cell = self.truth * k + self.prediction
-        return np.array([np.bincount(cell, w, k * k) for w in self.weights]).reshape(-1, k, k)
+        return self._tally(self.truth * k + self.prediction, k * k).reshape(-1, k, k)
 
     @cached_property
-    def tallies(self) -> list[tuple[Floats, Floats]]:
-        """For each class that is scored: the weight of its rows, and of the rest, at each score, best first."""
+    def areas(self) -> Floats:
+        """ROC AUC and average precision, each the mean over the scored classes that have one."""
+        labels = range(self.target.classes) if self.target.positive is None else [self.target.positive]
+        per_class = np.array([self._areas_of(label) for label in labels])
+        return mean_of_defined(per_class)
+
+    def _areas_of(self, label: int) -> tuple[Floats, Floats]:
         assert self.scores is not None
-        tallies = []
-        for label in range(self.target.classes) if self.target.positive is None else [self.target.positive]:
-            order = np.argsort(-self.scores[:, label])
-            ranked, weights = self.scores[order, label], self.weights[:, order]
-            hits = weights * (self.truth[order] == label)
-            misses = weights - hits
-            starts = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1]])
-            if len(starts) < len(ranked):
-                hits, misses = np.add.reduceat(hits, starts, axis=1), np.add.reduceat(misses, starts, axis=1)
-            tallies.append((hits, misses))
-        return tallies
+        level = dense_ranks(-self.scores[..., label])
+        levels = int(level.max()) + 1
+        tally = self._tally(level + levels * (self.truth == label), 2 * levels)
+        misses, hits = tally[:, :levels], tally[:, levels:]  # the weight at each score, best first
+        caught, false_alarms = hits.cumsum(axis=1), misses.cumsum(axis=1)
+        positives, negatives = caught[:, -1], false_alarms[:, -1]
+        auc = ratio((misses * (caught - hits / 2)).sum(axis=1), positives * negatives)
+        precisions = caught / np.maximum(caught + false_alarms, np.finfo(np.float64).tiny)
+        return auc, ratio((hits * precisions).sum(axis=1), positives * (negatives > 0))
+
+    def _tally(self, cell: Array, cells: int) -> Floats:
+        """Each weighting's weight in each cell."""
+        weightings = len(self.weights)
+        flat = (cell + cells * np.arange(weightings)[:, None]).ravel()
+        tally = np.bincount(flat, self.weights.ravel(), weightings * cells)
+        return np.asarray(tally, dtype=np.float64).reshape(weightings, cells)
 
     def mean(self, per_row: Array) -> Floats:
         return ratio((self.weights * per_row).sum(axis=1), self.weights.sum(axis=1))
@@ -65,6 +77,22 @@ class Sample:
 def ratio(top: Array, bottom: Array) -> Floats:
     """top / bottom, and NaN where the bottom is 0."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan), dtype=np.float64)
+
+
+def mean_of_defined(values: Floats) -> Floats:
+    """The mean along the first axis, without the NaNs; NaN where there is nothing else."""
+    return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
+
+
+def dense_ranks(values: Array) -> Ints:
+    """0, 1, ... from the lowest value along the last axis; equal values share a rank."""
+    order = np.argsort(values, axis=-1)
+    ordered = np.take_along_axis(values, order, axis=-1)
+    steps = np.zeros(values.shape, dtype=np.int64)
+    steps[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
+    ranks = np.empty_like(steps)
+    np.put_along_axis(ranks, order, steps.cumsum(axis=-1), axis=-1)
+    return ranks
 
 
 def one_against_rest(counts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -133,42 +161,31 @@ def cost(counts: Floats, target: Target) -> Floats:
     return ratio(total[:, target.positive], counts.sum(axis=(1, 2)))
 
 
-def _mean_of_defined(per_class: list[Floats]) -> Floats:
-    return ratio(np.nansum(per_class, axis=0), (~np.isnan(per_class)).sum(axis=0))
-
-
 def roc_auc(sample: Sample) -> Floats:
     """The chance that a positive row outscores a negative one, with ties counting half."""
-    return _mean_of_defined(
-        [
-            ratio(
-                (misses * (hits.cumsum(axis=1) - hits / 2)).sum(axis=1), hits.sum(axis=1) * misses.sum(axis=1)
-            )
-            for hits, misses in sample.tallies
-        ]
-    )
+    return np.asarray(sample.areas[0])
 
 
 def average_precision(sample: Sample) -> Floats:
-    per_class = []
-    for hits, misses in sample.tallies:
-        precisions = ratio(hits.cumsum(axis=1), (hits + misses).cumsum(axis=1))
-        value = ratio(np.nansum(hits * precisions, axis=1), hits.sum(axis=1))
-        per_class.append(np.where(misses.sum(axis=1) > 0, value, np.nan))
-    return _mean_of_defined(per_class)
+    return np.asarray(sample.areas[1])
+
+
+def _true_class_score(sample: Sample) -> Floats:
+    assert sample.scores is not None
+    return np.take_along_axis(sample.scores, sample.truth[..., None], axis=-1)[..., 0]
 
 
 def row_log_loss(sample: Sample) -> Floats:
-    assert sample.scores is not None
     eps = np.finfo(np.float64).eps
-    return np.asarray(-np.log(sample.scores[np.arange(len(sample.truth)), sample.truth].clip(eps, 1 - eps)))
+    return np.asarray(-np.log(_true_class_score(sample).astype(np.float64).clip(eps, 1 - eps)))
 
 
 def row_brier(sample: Sample) -> Floats:
     """Summed over the classes, and halved for two, as in scikit-learn."""
     assert sample.scores is not None
     k = sample.target.classes
-    return np.asarray(((sample.scores - np.eye(k)[sample.truth]) ** 2).sum(axis=1) / (2 if k == 2 else 1))
+    errors = sample.scores - (sample.truth[..., None] == np.arange(k))
+    return np.asarray(np.einsum("...k,...k->...", errors, errors) / (2 if k == 2 else 1))
 
 
 def row_squared_error(sample: Sample) -> Floats:
@@ -185,7 +202,8 @@ def rmse(sample: Sample) -> Floats:
 
 def r2(sample: Sample) -> Floats:
     # Measured from one of the counted rows, a constant target has a variance of exactly 0.
-    shifted = sample.truth - sample.truth[sample.weights.argmax(axis=1), None]
+    truth = np.broadcast_to(sample.truth, sample.weights.shape)
+    shifted = truth - np.take_along_axis(truth, sample.weights.argmax(axis=1)[:, None], axis=1)
     variance = sample.mean((shifted - sample.mean(shifted)[:, None]) ** 2)
     return 1 - ratio(sample.mean(row_squared_error(sample)), variance)
 

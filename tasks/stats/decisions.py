@@ -1,0 +1,59 @@
+"""Should we switch? Each challenger against the model in production."""
+
+from collections.abc import Collection, Sequence
+from math import isfinite
+from typing import Literal
+
+from foldwise.schemas.conclusion import Decision
+from foldwise.tasks.stats.contest import Contest
+from foldwise.tasks.stats.significance import Outcome
+from foldwise.tasks.stats.words import gap
+
+Ruling = tuple[Literal["switch", "keep", "cannot tell"], str]
+
+
+def decide(contest: Contest, at_chance: Collection[str], failed: Sequence[str]) -> list[Decision]:
+    """Best challenger first."""
+    reference = contest.rules.reference
+    if reference is None:
+        return []
+    outcomes = contest.against(reference) if reference in contest.ranks else {}
+    decisions = []
+    for model in dict.fromkeys([*contest.ranks, *contest.estimates, *failed]):
+        if model in outcomes:
+            outcome = outcomes[model]
+            decision, text = _rule(contest, model, reference, outcome, model in at_chance)
+            numbers = {"difference": outcome.difference, "p_adjusted": outcome.p_adjusted}
+            known = {name: value for name, value in numbers.items() if isfinite(value)}
+            decisions.append(Decision(model=model, decision=decision, text=text, **known))
+        elif model != reference:
+            absent = model if reference in contest.ranks else reference
+            why = "failed" if absent in failed else f"has no {contest.label}"
+            text = f"Cannot tell whether {model} is better than {reference}: {absent} {why}."
+            decisions.append(Decision(model=model, decision="cannot tell", text=text))
+    return decisions
+
+
+def _rule(contest: Contest, model: str, reference: str, outcome: Outcome, at_chance: bool) -> Ruling:
+    lead = gap(model, reference, outcome, contest.sign, contest.label)
+    if not outcome.tested:
+        return "cannot tell", f"Cannot tell: {lead}, but these splits allow no test."
+    if contest.is_win(outcome.reversed()):
+        return "keep", f"Keep {reference}: {lead}."
+    if contest.is_equivalent(outcome):
+        return "keep", f"Keep {reference}: {lead}, so the two are practically equivalent."
+    if not contest.is_win(outcome):
+        return "cannot tell", f"Cannot tell: {lead}, which is not enough evidence either way."
+    if at_chance:
+        return "cannot tell", f"Cannot tell: {lead}, but {model} is no better than chance."
+    return "switch", f"Switch to {model}: {lead}."
+
+
+def advice(reference: str, decisions: Sequence[Decision]) -> str:
+    if switch := next((one for one in decisions if one.decision == "switch"), None):
+        return switch.text
+    if all(one.decision == "keep" for one in decisions):
+        return f"Keep {reference}: every challenger is worse or practically equivalent."
+    if all(one.p_adjusted is None for one in decisions):
+        return f"Cannot tell whether to switch: no challenger could be tested against {reference}."
+    return f"Stay with {reference} for now: no challenger is shown to be better, though one may be."

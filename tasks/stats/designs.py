@@ -1,0 +1,62 @@
+"""Which tests suit which design."""
+
+from foldwise.schemas.design import Design
+from foldwise.schemas.errors import FoldwiseError
+from foldwise.schemas.spec import Test
+
+T_TESTS: tuple[Test, ...] = ("guarded_t", "corrected_t", "paired_t")
+FIVE_BY_TWO_TESTS: tuple[Test, ...] = ("five_by_two_t", "five_by_two_f")
+TEST_LABELS: dict[Test, str] = {
+    "guarded_t": "the guarded t-test",
+    "corrected_t": "the corrected t-test",
+    "paired_t": "the textbook paired t-test",
+    "five_by_two_t": "Dietterich's 5×2 t-test",
+    "five_by_two_f": "Alpaydin's 5×2 F-test",
+    "mcnemar": "McNemar's test",
+    "delong": "DeLong's test",
+    "row_bootstrap": "a bootstrap of the test rows",
+    "wilcoxon": "Wilcoxon's signed-rank test",
+}
+
+
+def row_test_for(design: Design, metric: str, classes: int = 2) -> Test:
+    """The most exact test on one set of held-out rows."""
+    if not design.grouped and metric == "accuracy":
+        return "mcnemar"
+    return "delong" if not design.grouped and metric == "roc_auc" and classes == 2 else "row_bootstrap"
+
+
+def suitable_tests(design: Design, metric: str, classes: int = 2) -> tuple[Test, ...]:
+    """The default comes first."""
+    if design.method == "loocv":
+        return ()
+    if design.splits == 1:
+        exact = row_test_for(design, metric, classes)
+        return (exact,) if exact == "row_bootstrap" else (exact, "row_bootstrap")
+    return T_TESTS + FIVE_BY_TWO_TESTS * (design.method == "five_by_two")
+
+
+def check_test(test: Test | None, design: Design, metric: str, classes: int = 2) -> Test | None:
+    """The test that decides on this metric: the one asked for, or else the default. Leave-one-out has none."""
+    suitable = suitable_tests(design, metric, classes)
+    if test is None or test in suitable:
+        return test or next(iter(suitable), None)
+    instead = "Remove the key" + (f", or choose {' or '.join(suitable)}." if suitable else ", or use folds.")
+    raise FoldwiseError(f'compare.test is "{test}", but {_objection(test, design)}. {instead}')
+
+
+def _objection(test: Test, design: Design) -> str:
+    if design.method == "loocv":
+        return "leave-one-out supports no test, because its training sets are nearly the same"
+    if test == "wilcoxon":
+        return "that test compares models across data sets, and folds are not independent data sets"
+    if test in FIVE_BY_TWO_TESTS:
+        return 'that test needs split.method = "five_by_two"'
+    if test in T_TESTS:
+        return "a t-test needs several splits, and there is only one"
+    if design.splits > 1:
+        return f"that test is for one held-out set, and there are {design.splits} splits"
+    if design.grouped:
+        return "that test needs independent rows, and these come in groups"
+    subject = "accuracy" if test == "mcnemar" else "the ROC AUC of two classes"
+    return f"that test compares only {subject}"

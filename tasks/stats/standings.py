@@ -1,0 +1,87 @@
+"""From a run's estimates to a contest on each metric, the standing on the first, and the report's rows."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from math import nan
+from typing import Any
+
+import polars as pl
+
+from foldwise.schemas.fitted import FittedModel
+from foldwise.schemas.spec import CompareSpec
+from foldwise.tasks.stats.contest import Contest
+from foldwise.tasks.stats.designs import suitable_tests
+from foldwise.tasks.stats.evidence import Evidence
+from foldwise.tasks.stats.metrics import METRICS, metrics_for
+from foldwise.tasks.stats.pairs import compare_pair
+from foldwise.tasks.stats.verdict import Standing
+
+BASELINE = "baseline"
+# On these, a model that ignores the features cannot beat the baseline. On F1 or recall, a coin does.
+CHANCE_PROOF = ("roc_auc", "balanced_accuracy", "accuracy", "log_loss", "brier", "rmse", "mse", "r2")
+
+
+def hold_contests(evidence: Evidence, estimates: pl.DataFrame, rules: CompareSpec) -> dict[str, Contest]:
+    """One for each metric. The test that was asked for decides wherever it suits."""
+    cells = estimates.select("model", "metric", pl.col("estimate").fill_null(nan)).rows()
+    values = {(model, metric): value for model, metric, value in cells}
+    contests = {}
+    for metric in metrics_for(evidence.target):
+        suitable = suitable_tests(evidence.design, metric, evidence.target.classes)
+        contests[metric] = Contest(
+            metric,
+            METRICS[metric].sign,
+            {model: values[model, metric] for model in evidence.predictions},
+            sorted(suitable, key=lambda test: test != rules.test),
+            partial(compare_pair, evidence, metric),
+            rules,
+        )
+    return contests
+
+
+def standing_on(metric: str, contests: Mapping[str, Contest], models: Sequence[FittedModel]) -> Standing:
+    cv_seconds = pl.col("seconds").filter(pl.col("scheme") == "cv").median().fill_null(0)
+    return Standing(
+        contests[metric],
+        baseline=BASELINE,
+        at_chance=_at_chance(contests, metric),
+        failed=[model.name for model in models if model.cv is None],
+        seconds={
+            model.name: model.fits.select(cv_seconds).item() for model in models if model.cv is not None
+        },
+    )
+
+
+def _at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:
+    """The baseline, and the models that were tested against it on a metric that luck cannot win, and failed."""
+    tested: set[str] = set()
+    skilled: set[str] = set()
+    for metric in ("roc_auc", "balanced_accuracy", "rmse", ranking):
+        contest = contests.get(metric)
+        if contest and metric in CHANCE_PROOF and BASELINE in contest.ranks:
+            outcomes = {model: one for model, one in contest.against(BASELINE).items() if one.tested}
+            # Each model gets one try besides the ranking metric, or luck would get several.
+            outcomes = {
+                model: one for model, one in outcomes.items() if metric == ranking or model not in tested
+            }
+            tested |= set(outcomes)
+            skilled |= {model for model, outcome in outcomes.items() if contest.is_win(outcome)}
+    return (tested - skilled) | {BASELINE}
+
+
+def report_rows(
+    estimates: pl.DataFrame, contests: Mapping[str, Contest], standing: Standing, shown: Sequence[str]
+) -> list[dict[str, Any]]:
+    """Best model first, and the shown metrics before the others. A difference is the model's minus the leader's."""
+    by_key = {(row["model"], row["metric"]): row for row in estimates.iter_rows(named=True)}
+    rows = []
+    for model in dict.fromkeys([*standing.contest.ranks, *standing.contest.estimates, *standing.failed]):
+        verdict = standing.verdict_of(model)
+        for metric in dict.fromkeys([*shown, *contests]):
+            contest = contests[metric]
+            row = by_key[model, metric] | {"rank": contest.ranks.get(model), "verdict": verdict}
+            if model in contest.ranks and model != (leader := next(iter(contest.ranks))):
+                row["difference"] = contest.estimates[model] - contest.estimates[leader]
+                row["p_adjusted"] = contest.between(model, leader).p_adjusted
+            rows.append(row)
+    return rows

@@ -1,0 +1,216 @@
+"""The verdict on the ranking metric, in words that a manager can act on."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isfinite, nan
+
+from foldwise.schemas.conclusion import Conclusion
+from foldwise.tasks.stats.contest import Contest
+from foldwise.tasks.stats.decisions import advice, decide
+from foldwise.tasks.stats.designs import TEST_LABELS
+from foldwise.tasks.stats.significance import Outcome
+from foldwise.tasks.stats.words import gap, listed, number, percent
+
+NO_WINNER = "No clear winner."
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """A contest, and what else a run knows of its models. Imported scores know none of that."""
+
+    contest: Contest
+    baseline: str | None = None
+    at_chance: Collection[str] = ()  # the models that are not shown to use the features
+    failed: Sequence[str] = ()
+    seconds: Mapping[str, float] = field(default_factory=dict)  # for one fit
+
+    @cached_property
+    def unbeaten(self) -> list[str]:
+        return self.contest.unbeaten()
+
+    @property
+    def leader(self) -> str:
+        return self.unbeaten[0]
+
+    @cached_property
+    def rival(self) -> str | None:
+        """The best model that still contends with the leader, or else the best of the beaten."""
+        return next((m for m in [*self.unbeaten, *self.contest.ranks] if m != self.leader), None)
+
+    @property
+    def lead(self) -> Outcome:
+        return self.contest.between(self.leader, self.rival) if self.rival else Outcome()
+
+    @property
+    def winner(self) -> str | None:
+        alone = len(self.unbeaten) == 1 and self.rival is not None
+        return self.leader if alone and self.leader not in self.at_chance else None
+
+    def verdict_of(self, model: str) -> str:
+        if model in self.failed:
+            return "failed"
+        if not self.contest.is_tested(model):
+            return "untested"
+        return "winner" if model == self.winner else "contender" if model in self.unbeaten else "beaten"
+
+
+def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
+    """`corrected` is the leader's score without the optimism of having been picked."""
+    contest, reference = standing.contest, standing.contest.rules.reference
+    decisions = decide(contest, standing.at_chance, standing.failed)
+    switching = advice(reference, decisions) if reference and decisions else None
+    if not contest.ranks:
+        verdict = f"{NO_WINNER} {contest.label} is undefined for every model; rank by another metric."
+        notes = _absence_notes(standing)
+        return Conclusion(verdict=verdict, recommendation=switching, notes=notes, decisions=decisions)
+    detectable = _detectable_gap(standing)
+    notes = [
+        *_absence_notes(standing),
+        *_test_notes(standing),
+        *_equivalence_notes(standing),
+        *_power_notes(standing, detectable),
+        *_optimism_notes(standing, corrected),
+    ]
+    return Conclusion(
+        verdict=_verdict(standing),
+        recommendation=switching or _recommendation(standing),
+        notes=notes,
+        leader=standing.leader,
+        winner=standing.winner,
+        test=next(iter(contest.tests), None),
+        decisions=decisions,
+        detectable_gap=detectable if detectable > 0 else None,
+        corrected_leader=corrected if isfinite(corrected) else None,
+    )
+
+
+def _verdict(standing: Standing) -> str:
+    contest, leader, rival, lead = standing.contest, standing.leader, standing.rival, standing.lead
+    best = f"{'the best' if rival else 'the only'} {contest.label} ({number(contest.estimates[leader], 3)})"
+    if leader == standing.baseline:
+        learned = any(model not in standing.at_chance for model in contest.estimates)
+        ending = "so this metric hides what the models learn" if learned else "and no model beats chance"
+        ending = ending if lead.tested else "and no test is possible"
+        return f"{NO_WINNER} {leader}, which ignores the features, has {best}, {ending}."
+    if leader in standing.at_chance:
+        return f"{NO_WINNER} {leader} has {best}, but on this evidence it is no better than chance."
+    if rival is None:
+        return f"{NO_WINNER} {leader} has {best}, so there is nothing to compare it with."
+    clause = gap(leader, rival, lead, contest.sign, contest.label)
+    if standing.winner:
+        small = ", but that gap is negligible" if contest.is_equivalent(lead) else ""
+        return f"{leader} wins. {clause}{small}."
+    if not contest.tests:
+        return f"{NO_WINNER} {clause}, but leave-one-out allows no test; use folds for a verdict."
+    if not lead.tested:
+        return f"{NO_WINNER} {clause}, but these splits allow no test."
+    if contest.is_equivalent(lead):
+        clause += ", so the two are practically equivalent"
+    elif lead.p_value <= contest.rules.alpha:
+        clause += f", which could be luck among {_tested_pairs(contest)} comparisons"
+    unbeaten = f" No model is shown to beat the baseline on {contest.label}."
+    return f"{NO_WINNER} {clause}.{unbeaten if standing.baseline in standing.unbeaten else ''}"
+
+
+def _tested_pairs(contest: Contest) -> int:
+    return sum(outcome.tested for outcome in contest.family(contest.tests[0]).values())
+
+
+def _recommendation(standing: Standing) -> str | None:
+    contest, leader = standing.contest, standing.leader
+    if not standing.lead.tested:
+        return None
+    if all(model in standing.at_chance for model in contest.estimates):
+        return "Rely on none of these models yet: look for better features or more rows."
+    if leader in standing.at_chance or standing.baseline in standing.unbeaten:
+        return f"Do not choose by {contest.label} here: rank by another metric, or get more rows."
+    # A model that is beaten by a negligible gap is as good a choice as one that is unbeaten.
+    choices = [
+        model
+        for model in contest.ranks
+        if model not in standing.at_chance
+        and (model in standing.unbeaten or contest.is_equivalent(contest.between(leader, model)))
+    ]
+    if len(choices) == 1:
+        return f"Choose {leader}."
+    cheapest = min(choices, key=lambda model: standing.seconds.get(model, 0))
+    close = f"This run gives no firm reason to prefer one of {listed(choices)}"
+    return f"{close}; {cheapest} is the cheapest to fit." if standing.seconds else f"{close}."
+
+
+def _absence_notes(standing: Standing) -> list[str]:
+    contest, notes = standing.contest, []
+    if standing.failed:
+        notes.append(f"The verdict leaves out {listed(standing.failed)}, which failed.")
+    if contest.ranks and (unscored := [model for model in contest.estimates if model not in contest.ranks]):
+        notes.append(f"The verdict leaves out {listed(unscored)}, whose {contest.label} is undefined.")
+    return notes
+
+
+def _test_notes(standing: Standing) -> list[str]:
+    contest, notes = standing.contest, []
+    if not standing.lead.tested:
+        return notes
+    test = contest.tests[0]
+    if "guarded_t" in contest.tests[1:]:
+        notes.append(
+            f"As asked, {TEST_LABELS[test]} decided; it finds false winners more often than the default."
+        )
+    if "paired_t" in contest.tests[1:] and len(standing.unbeaten) > 1:
+        first, *others = contest.unbeaten("paired_t")
+        if not others:
+            notes.append(
+                f"The textbook paired t-test would have called {first} the winner, "
+                "but it treats overlapping splits as independent and so finds false winners."
+            )
+    if "row_bootstrap" in contest.tests:
+        notes.append(
+            "One holdout compares these fitted models only; training on other rows could reorder them."
+        )
+    if note := standing.lead.note:
+        notes.append(f"{standing.leader} against {standing.rival}: {note[0].lower()}{note[1:]}")
+    return notes
+
+
+def _equivalence_notes(standing: Standing) -> list[str]:
+    contest, lead = standing.contest, standing.lead
+    better, same, worse = contest.chances(lead)
+    if contest.rules.negligible is None or not isfinite(same):
+        return []
+    undecided = not (contest.is_equivalent(lead) or contest.is_win(lead))
+    return [
+        f"With gaps up to {contest.rules.negligible:g} negligible, the probability is {percent(better)} that "
+        f"{standing.leader} is better, {percent(same)} that the two are equivalent and {percent(worse)} that "
+        f"{standing.rival} is better{': not enough evidence to say which' * undecided}."
+    ]
+
+
+def _detectable_gap(standing: Standing) -> float:
+    """Between the leader and its rival, at the level that Holm would ask of that pair."""
+    contest, lead = standing.contest, standing.lead
+    if not lead.tested:
+        return nan
+    open_pairs = sum(
+        one.p_adjusted > contest.rules.alpha for one in contest.family(contest.tests[0]).values()
+    )
+    return lead.detectable(contest.rules.alpha / (open_pairs + (lead.p_adjusted <= contest.rules.alpha)))
+
+
+def _power_notes(standing: Standing, detectable: float) -> list[str]:
+    if standing.winner or not detectable > 0:
+        return []
+    return [
+        f"The smallest gap between {standing.leader} and {standing.rival} that this run would reliably detect "
+        f"is about {number(detectable)} {standing.contest.label}."
+    ]
+
+
+def _optimism_notes(standing: Standing, corrected: float) -> list[str]:
+    estimate = number(standing.contest.estimates[standing.leader], 3)
+    if not isfinite(corrected) or number(corrected, 3) == estimate:
+        return []
+    return [
+        f"Being picked as the best flatters {standing.leader}: expect {standing.contest.label} "
+        f"of about {number(corrected, 3)} on new rows, not {estimate}."
+    ]
