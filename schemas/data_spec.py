@@ -31,10 +31,14 @@ class DataSpec(Section):
     categorical: list[str] = []
     group: str | Literal[False] | None = None
     time: str | Literal[False] | None = None
+    copies: bool | None = None  # whether identical rows stay on one side of every split
     encoding: str | None = None
-    separator: str | None = None
+    separator: str | None = Field(None, min_length=1, max_length=1)  # " " stands for any run of spaces
     decimal: Literal[".", ","] | None = None
     header: bool | None = None
     sheet: str | int | None = None
+    day_first: bool | None = None
     missing: list[str] | None = None
+    merge: dict[str, dict[str, str]] = {}  # for each column, labels and what to read them as
     checks: dict[str, Check] = {}
+    own_schema: str | None = Field(None, alias="schema")  # "module:attribute" of a Pandera schema

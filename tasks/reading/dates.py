@@ -1,0 +1,67 @@
+"""Dates and times as people write them."""
+
+import polars as pl
+
+_CLOCK = (
+    r"(?i)[T ]+(?<hour>[01]?[0-9]|2[0-4]):(?<minute>[0-5][0-9])(?::(?<second>[0-6][0-9](?:\.[0-9]+)?))?"
+    r" ?(?<half>[AP]M)? ?(?:Z|UTC|GMT|(?<sign>[-+])(?<ahead>[0-9]{2}):?(?<ahead_minutes>[0-9]{2})?)?$"
+)
+_DAY_AND_MONTH = "[0-9]{1,2}-[0-9]{1,2}"
+# The shape of a date, once its separators are hyphens; its format if the day comes first; and if not.
+_SPELLINGS = [
+    (f"[0-9]{{4}}-{_DAY_AND_MONTH}", "%Y-%m-%d", "%Y-%m-%d"),
+    (f"{_DAY_AND_MONTH}-[0-9]{{4}}", "%d-%m-%Y", "%m-%d-%Y"),
+    (f"{_DAY_AND_MONTH}-[0-9]{{2}}", "%d-%m-%y", "%m-%d-%y"),
+    ("[0-9]{1,2}-[A-Za-z]{3,9}-[0-9]{4}", "%d-%B-%Y", "%d-%B-%Y"),
+    ("[0-9]{1,2}-[A-Za-z]{3,9}-[0-9]{2}", "%d-%B-%y", "%d-%B-%y"),
+    ("[A-Za-z]{3,9}-[0-9]{1,2}-[0-9]{4}", "%B-%d-%Y", "%B-%d-%Y"),
+]
+_STARTS_LIKE_A_DATE = r"^(?:[0-9]{1,4}|[A-Za-z]{3,9})[-/., ]+(?:[0-9]{1,4}|[A-Za-z]{3,9}[-/., ]+[0-9])"
+_VERSION = r"^[0-9]{1,2}\.[0-9]\.[0-9]{2}$|^[0-9]\.[0-9]{1,2}\.[0-9]{2}$"
+
+
+def may_be_dates(text: pl.Series) -> bool:
+    top = text.drop_nulls().head(100)
+    return top.str.contains(_STARTS_LIKE_A_DATE).sum() > len(top) / 2 and not top.str.contains(_VERSION).any()
+
+
+def read_dates(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each cell as a time in UTC, or null: once with the day first, and once with the month first."""
+    cell = pl.col("cell")
+    day = (
+        cell.str.replace(_CLOCK, "")
+        .str.replace(r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "$1-$2-01")
+        .str.replace(r"^([A-Za-z]{3,9})[- ]([0-9]{4})$", "$1-01-$2")
+        .str.replace_all("[-/., ]+", "-")
+        .str.strip_suffix("-")
+    )
+    cells = text.to_frame("cell")
+    parts = cells.unique().with_columns(day=day, clock=cell.str.extract_groups(_CLOCK)).unnest("clock")
+    hour, minute, second, ahead, ahead_minutes = (
+        pl.col(name).cast(pl.Float64).fill_null(0)
+        for name in ("hour", "minute", "second", "ahead", "ahead_minutes")
+    )
+    half = pl.col("half").str.to_uppercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "PM"))
+    offset = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (60 * ahead + ahead_minutes)
+    clock = pl.duration(
+        microseconds=(((60 * hour + minute - offset) * 60 + second) * 1e6).round().cast(pl.Int64)
+    )
+
+    def moment(order: int) -> pl.Expr:
+        days = (
+            pl.col("day").str.extract(f"^({shape})$").str.to_date(formats[order], strict=False)
+            for shape, *formats in _SPELLINGS
+        )
+        return pl.coalesce(days).cast(pl.Datetime("us")) + clock
+
+    moments = parts.select(cell, day_first=moment(0), month_first=moment(1))
+    read = cells.join(moments, on="cell", how="left", maintain_order="left")
+    return read["day_first"].alias(""), read["month_first"].alias("")
+
+
+def plain_dates(moments: pl.Series) -> pl.Series:
+    """UTC without a zone, in microseconds; or days, when no value has a time of day."""
+    moments = moments.dt.cast_time_unit("us").cast(pl.Int64).cast(pl.Datetime("us"))
+    days = moments.cast(pl.Date)
+    return days if (days.cast(pl.Datetime("us")) == moments).all() else moments

@@ -1,0 +1,105 @@
+"""Rows that must stay on one side of a split: those of one id, and copies of one record."""
+
+import numpy as np
+import polars as pl
+
+from foldwise.schemas.arrays import Ints
+from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.table import Column, ranks
+
+LARGEST_GROUP = 0.05  # of the rows
+NATURAL_SHARE, NATURAL_ROWS = 0.01, 20  # a pattern that exceeds both is a common value, not a copied record
+
+
+def find_group(ids: list[Column], notes: Notes) -> Column | None:
+    """Of the ids that repeat without a dominant value, the one that ties the most rows together."""
+    repeating = [column for column in ids if column.distinct < len(column.present)]
+    group = None
+    for column in sorted(repeating, key=lambda c: (c.distinct - len(c.present), c.name)):
+        largest = int(column.present.unique_counts().to_numpy().max())
+        if group is None and largest <= max(LARGEST_GROUP * len(column.values), 2):
+            group = column
+            message = (
+                f'The id "{column.name}" repeats ({column.distinct:,} values in {counted(len(column.present))}), '
+                "so rows that share it stay on one side of every split. Set data.group = false to split them freely."
+            )
+            notes.find("grouped_by_id", column.name, message)
+        else:
+            suggest_group(column, notes)
+    return group
+
+
+def suggest_group(column: Column, notes: Notes) -> None:
+    notes.find(
+        "possible_group",
+        column.name,
+        f'Column "{column.name}" looks like an id and repeats, but rows that share it may be split apart. '
+        f'If the models will meet new values of it, set data.group = "{column.name}".',
+    )
+
+
+def by_first_appearance(keys: Ints) -> Ints:
+    """Number the keys 0, 1, ... as they appear. A negative key stands alone."""
+    keys = np.where(keys < 0, -1 - np.arange(len(keys)), keys)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[inverse]
+
+
+def joined(first: Ints, second: Ints) -> Ints:
+    """The finest groups that keep together whatever either grouping does."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = 2 * len(first)
+    links = coo_array((np.ones(len(first)), (first, second + len(first))), shape=(size, size))
+    return by_first_appearance(connected_components(links, directed=False)[1][first])
+
+
+def find_copies(features: list[Column], target: Column, wanted: bool | None, notes: Notes) -> Ints | None:
+    """A number for each row that its copies share, or None if no rows need to stay together."""
+    patterns = _patterns([column.values for column in features])
+    if wanted is False or patterns is None:
+        return None
+    sizes = np.bincount(patterns)[patterns]
+    is_common = sizes > max(NATURAL_SHARE * len(sizes), NATURAL_ROWS)
+    is_copy = (sizes > 1) & ~is_common
+    if wanted is None:
+        wanted = bool(is_copy.any()) and _beyond_chance([*features, target], patterns, is_common)
+        reason = (
+            "chance would not repeat rows so" if wanted else "the table is coarse enough to repeat by chance"
+        )
+        notes.choose("copies", wanted, reason)
+    is_copy &= wanted
+    if natural := int(((sizes > 1) & ~is_copy).sum()):
+        message = f"{counted(natural)} share their features with another row, as natural repeats do, and are split freely."
+        notes.find("natural_repeats", None, message)
+    if not is_copy.any():
+        return None
+    notes.find(
+        "copies",
+        None,
+        f"{counted(int(is_copy.sum()))} are copies of {counted(len(np.unique(patterns[is_copy])), 'record')}, "
+        "and the copies of a record stay on one side of every split. Set data.copies = false to split them freely.",
+    )
+    return by_first_appearance(np.where(is_copy, patterns, -1))
+
+
+def _patterns(columns: list[pl.Series]) -> Ints | None:
+    """A number for each distinct row, or None if no row repeats."""
+    hashes = pl.DataFrame({str(at): values for at, values in enumerate(columns)}).hash_rows()
+    return None if hashes.n_unique() == len(hashes) else ranks(hashes)
+
+
+def _beyond_chance(columns: list[Column], patterns: Ints, is_common: np.ndarray) -> bool:
+    """Whether whole records repeat far more often than columns shuffled one by one would make them."""
+    count = len(patterns)
+    log_chance = np.zeros(count)
+    for column in sorted(columns, key=lambda column: column.name):
+        levels = ranks(column.values) + 1
+        log_chance += np.log(np.bincount(levels)[levels] / count)
+    twins_by_chance = (count - 1) * np.exp(log_chance)
+    is_rare = (twins_by_chance < 1) & ~is_common
+    records = (patterns * count + ranks(columns[-1].values))[is_rare]
+    repeats, expected = len(records) - len(np.unique(records)), twins_by_chance[is_rare].sum() / 2
+    # Where most rows repeat by chance, a few unlikely ones say more about related columns than about copying.
+    return bool(is_rare.mean() > 0.5 and repeats > max(3 * expected, 10 * np.sqrt(expected)))

@@ -1,0 +1,89 @@
+"""Where the table lies in a text file or a sheet: below a title, under a header, between empty rows."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from foldwise.schemas.arrays import Ints
+from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.errors import FoldwiseError
+from foldwise.tasks.reading.markers import MARKERS
+from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.table import loosely, where
+
+TOP_ROWS = 60  # the header is looked for among these
+Rows = Sequence[Sequence[str]]
+
+_NUMBER = re.compile(r"'?[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?'?")
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+
+
+def names_target(row: Sequence[str], spec: DataSpec) -> bool:
+    return loosely(spec.target) in map(loosely, row)
+
+
+def find_table(top: Rows, spec: DataSpec, notes: Notes) -> tuple[int, bool]:
+    """The table's first row among the top rows, and whether it is a header."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in top]
+    if not any(filled):
+        raise FoldwiseError("there are no rows.")
+    usual = np.median([count for count in filled if count][-10:])
+    start = next(at for at, count in enumerate(filled) if count >= min(usual, 2))
+    header, reason = False, "the first row looks like the others"
+    if spec.header is not False:
+        wide = [at for at, count in enumerate(filled) if count > usual / 2]
+        naming = [at for at in wide if names_target(top[at], spec)]
+        # A word that recurs down the table is a value, unless the whole header recurs with it.
+        if naming and (spec.header or all(top[at] == top[naming[-1]] for at in naming[1:])):
+            start = max(naming[:2], key=lambda at: filled[at])
+            header, reason = True, "a row names the target"
+        elif spec.header or _looks_like_names(top[wide[0]], top[wide[0] + 1 :], spec):
+            start, header, reason = wide[0], True, "the first row looks like names"
+    if spec.header is None:
+        notes.choose("header", header, reason)
+    if above := np.count_nonzero(filled[:start]):
+        notes.find(
+            "lines_above_table", None, f"Reading skipped {counted(int(above), 'line')} above the table."
+        )
+    return start, header
+
+
+def _looks_like_names(first: Sequence[str], below: Rows, spec: DataSpec) -> bool:
+    for position, cell in enumerate(map(str.strip, first)):
+        if cell and cell.lower() not in MARKERS and not _NUMBER.fullmatch(cell):
+            under = [row[position].strip() for row in below if position < len(row)]
+            if sum(bool(_NUMBER.fullmatch(value)) for value in under) > 0.8 * len(under):
+                return True
+    numbered_target = re.fullmatch(r"column\d+", loosely(spec.target))
+    return not numbered_target and not any(_NUMBER.fullmatch(cell.strip()) for cell in first)
+
+
+def data_rows(columns: list[pl.Series], names: Sequence[str], notes: Notes) -> Ints:
+    """The positions of the rows that are not empty, a repeat of the header, or a closing total."""
+    is_data = np.zeros(len(columns[0]), dtype=bool)
+    for values in columns:
+        is_data |= values.is_not_null().to_numpy()
+        if is_data.all():
+            break
+    headers = where(pl.Series(is_data))
+    for name, values in zip(names, columns, strict=True):
+        if len(headers):
+            headers = headers[where(values.gather(headers).cast(pl.String).fill_null("") == name.strip())]
+    if len(headers):
+        is_data[headers] = False
+        notes.find("rows_skipped", None, f"Reading skipped {counted(len(headers))} repeating the header.")
+    rows = np.flatnonzero(is_data)
+    if len(rows) > 2 and _is_total(columns, int(rows[-1])):
+        notes.find("rows_skipped", None, "The last row is a total, so it was skipped.")
+        return rows[:-1]
+    return rows
+
+
+def _is_total(columns: list[pl.Series], row: int) -> bool:
+    cells = ((values, values[row]) for values in columns)
+    return any(
+        isinstance(cell, str) and _TOTAL.fullmatch(cell) and (values == cell).sum() == 1
+        for values, cell in cells
+    )

@@ -1,0 +1,159 @@
+"""Which columns are features, which one is the group or the time, and why the others are left out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.errors import FoldwiseError
+from foldwise.tasks.reading.groups import find_group, suggest_group
+from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
+from foldwise.tasks.reading.labels import Target, alike_labels
+from foldwise.tasks.reading.markers import markers_in
+from foldwise.tasks.reading.notes import Notes, counted, quoted
+from foldwise.tasks.reading.series import find_time
+from foldwise.tasks.reading.table import Column
+
+MANY_LEVELS = 50  # the catalogue's models merge the levels beyond these
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    features: list[Column]
+    group: Column | None
+    time: Column | None
+    summary: list[dict[str, Any]]  # the rows of the `columns` frame
+
+
+def assign_roles(
+    columns: dict[str, Column], target: Target, spec: DataSpec, has_own_order: bool, notes: Notes
+) -> Roles:
+    roles: dict[str, tuple[str, str | None]] = dict.fromkeys(
+        spec.ignore, ("ignored", "listed under data.ignore")
+    )
+    roles[spec.target] = ("target", None)
+    ids: dict[str, Identifier] = {}
+    for name, column in columns.items():
+        if name in roles or name in (spec.group, spec.time):
+            continue
+        if not column.values.count():
+            roles[name] = ("ignored", "has no values")
+            notes.find("empty_column", name, f'Column "{name}" has no values, so it is not a feature.')
+        elif column.values.dtype.is_nested():
+            roles[name] = ("ignored", "holds lists or objects")
+            notes.find(
+                "nested_column", name, f'Column "{name}" holds lists or objects, so it is not a feature.'
+            )
+        elif name not in spec.keep + spec.categorical and (identifier := identify(column, has_own_order)):
+            ids[name] = identifier
+
+    free = [column for name, column in columns.items() if name not in roles and name not in spec.keep]
+    group, time = _group_and_time(columns, free, ids, target, spec, has_own_order, notes)
+    if group:
+        roles[group.name] = ("group", "rows that share a value stay on one side of every split")
+    if time:
+        roles[time.name] = ("time", "models train on the past and are tested on the future")
+    if left_out := [name for name in ids if name not in roles]:
+        for name in left_out:
+            roles[name] = ("ignored", ids[name].reason)
+            message = f'Column "{name}" {ids[name].reason}, so it is not a feature. List it under data.keep to use it.'
+            notes.find(ids[name].code, name, message)
+        reasons = "; ".join(f'"{name}" {ids[name].reason}' for name in left_out[:8])
+        notes.choose("ignore", spec.ignore + left_out, reasons)
+
+    features = [column for name, column in columns.items() if name not in roles]
+    if all(_is_constant(column) for column in features):
+        why = "".join(f' "{name}" {reason}.' for name, (_, reason) in list(roles.items())[:8] if name in ids)
+        advice = " List a column under data.keep to use it anyway." if why else ""
+        raise FoldwiseError(f"no column that varies is left as a feature.{why}{advice}")
+    for column in features:
+        _report_oddities(column, spec, notes)
+    return Roles(
+        features, group, time, [_describe(column, roles, has_own_order) for column in columns.values()]
+    )
+
+
+def _group_and_time(
+    columns: dict[str, Column],
+    free: list[Column],
+    ids: dict[str, Identifier],
+    target: Target,
+    spec: DataSpec,
+    has_own_order: bool,
+    notes: Notes,
+) -> tuple[Column | None, Column | None]:
+    group, time = (columns[name] if name else None for name in (spec.group, spec.time))
+    if group and (group.values.dtype.is_nested() or group.distinct < 2):
+        raise FoldwiseError(
+            f'data.group needs at least two groups, but "{group.name}" does not hold two labels.'
+        )
+    if time and (time.kind == "categorical" or time.distinct < 2):
+        raise FoldwiseError(
+            f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
+        )
+    if time and (gaps := time.values.null_count()):
+        raise FoldwiseError(
+            f'data.time is "{time.name}", which is missing in {counted(gaps)}. Fill or remove those rows.'
+        )
+    if spec.time is None:
+        reason = "data.group is set" if group else "no date column makes the rows a time series"
+        if not group:
+            time = find_time(
+                [column for column in free if column.kind == "date"], target, has_own_order, notes
+            )
+        notes.choose(
+            "time", time.name if time else False, "the target is autocorrelated along it" if time else reason
+        )
+    if spec.group is None:
+        reason = "the rows are split by time" if time else "no id repeats in small groups"
+        if not time:
+            group = find_group([columns[name] for name in ids if ids[name].code == "id_column"], notes)
+            for column in free:
+                if column.name not in ids and named_like_id(column.name) and column.distinct >= 5:
+                    suggest_group(column, notes)
+        notes.choose("group", group.name if group else False, "it is an id that repeats" if group else reason)
+    return group, time
+
+
+def _is_constant(column: Column) -> bool:
+    return column.distinct == 1 and not column.values.null_count()
+
+
+def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
+    name = column.name
+    if _is_constant(column):
+        notes.find("constant_column", name, f'Column "{name}" never varies, so no model can learn from it.')
+    if column.values.dtype != pl.String:
+        return
+    if column.distinct > MANY_LEVELS:
+        message = f'Column "{name}" has {column.distinct:,} levels; the built-in models merge all but the commonest.'
+        notes.find("many_levels", name, message)
+    elif alike := alike_labels(column, spec):
+        message = (
+            f'Column "{name}" has the levels {quoted(alike)}, which stay apart unless data.merge joins them.'
+        )
+        notes.find("similar_levels", name, message)
+    if spec.missing is None and (markers := markers_in(column.present)):
+        message = f'In column "{name}", {quoted(markers)} counts as a category, unless data.missing lists it.'
+        notes.find("marker_kept", name, message)
+
+
+def _describe(
+    column: Column, roles: dict[str, tuple[str, str | None]], has_own_order: bool
+) -> dict[str, Any]:
+    role, reason = roles.get(column.name, ("feature", None))
+    is_text = column.values.dtype.is_nested() or (
+        column.values.dtype == pl.String
+        and role != "target"
+        and not column.declared
+        and identify(column, has_own_order)
+    )
+    return {
+        "column": column.name,
+        "role": role,
+        "kind": "text" if is_text else column.kind,
+        "missing": column.values.null_count(),
+        "distinct": column.distinct,
+        "reason": reason,
+    }

@@ -1,0 +1,73 @@
+"""Time series: tables whose shuffled splits would let a model learn from the future."""
+
+import re
+
+import numpy as np
+
+from foldwise.schemas.arrays import Floats, Ints
+from foldwise.tasks.reading.labels import Target
+from foldwise.tasks.reading.notes import Notes
+from foldwise.tasks.reading.table import Column, ranks
+
+CLEAR_CORRELATION = 0.1
+IN_ORDER = 0.95  # of the steps from one row to the next go the same way
+
+# The target may well follow a date of birth, but that is age, not the passing of time.
+_BIRTH = re.compile(r"birth|born|(^|[\W_])dob($|[\W_])", re.IGNORECASE)
+
+
+def find_time(dates: list[Column], target: Target, has_own_order: bool, notes: Notes) -> Column | None:
+    """The date column to split by. A query has no row order, so there the autocorrelation alone decides."""
+    found = []
+    for column in dates:
+        moments = ranks(column.values)
+        if not _BIRTH.search(column.name) and (correlation := autocorrelation(moments, target)):
+            usable = moments.min() >= 0 and (not has_own_order or _in_order(moments))
+            found.append((usable, correlation, column.name, column))
+    if not found:
+        return None
+    usable, correlation, name, column = max(found, key=lambda candidate: candidate[:3])
+    evidence = f'The target is autocorrelated along "{name}" ({correlation:.2f} from one moment to the next)'
+    if usable:
+        advice = "Set data.time = false for shuffled splits."
+        notes.find(
+            "time_series",
+            name,
+            f"{evidence}, so models train on the past and are tested on the future. {advice}",
+        )
+        return column
+    obstacle = "some rows have no date" if column.values.null_count() else "the rows are not in that order"
+    advice = f'If the models are to predict the future, set data.time = "{name}".'
+    notes.find("possible_time_series", name, f"{evidence}, but {obstacle}, so splits are shuffled. {advice}")
+    return None
+
+
+def _in_order(moments: Ints) -> bool:
+    steps = np.diff(moments)
+    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= IN_ORDER * np.count_nonzero(steps))
+
+
+def autocorrelation(moments: Ints, target: Target) -> float:
+    """The target's correlation between a row and a row of the next moment, or 0 unless it is clear.
+
+    Rows of one moment enter only through their mean, so their order among themselves cannot matter.
+    """
+    known = moments >= 0
+    moments, y = moments[known], target.y[known]
+    sizes = np.bincount(moments)
+    if len(sizes) < 10:
+        return 0.0
+    signals: list[Floats]
+    if target.classes:
+        signals = [(y == label).astype(np.float64) for label in np.flatnonzero(np.bincount(y) >= 5)]
+    else:  # ranks, so that one outlier neither makes nor hides a series
+        signals = [np.searchsorted(np.sort(y), y).astype(np.float64)]
+    lagged = between = total = 0.0
+    for signal in signals:
+        signal -= signal.mean()
+        means = np.bincount(moments, signal) / sizes
+        lagged += (means[1:] * means[:-1]).mean()
+        between += (means**2).mean()
+        total += signal.var()
+    beyond_chance = lagged > 3.3 * between / np.sqrt(len(sizes))
+    return min(lagged / total, 1.0) if beyond_chance and lagged > CLEAR_CORRELATION * total else 0.0

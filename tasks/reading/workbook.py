@@ -1,0 +1,55 @@
+"""One sheet of a workbook."""
+
+from pathlib import Path
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.tasks.reading.layout import TOP_ROWS, data_rows, find_table, names_target
+from foldwise.tasks.reading.markers import trimmed
+from foldwise.tasks.reading.notes import Notes
+from foldwise.tasks.reading.table import Table, name_columns
+
+
+def read_workbook(path: Path, spec: DataSpec, notes: Notes) -> Table:
+    try:
+        book = fastexcel.read_excel(path)
+        sheet = _choose_sheet(book, spec, notes)
+        top = _top_rows(book, sheet)
+        start, header = find_table(top, spec, notes)
+        # Read again from the first data row, so that numbers and dates keep their types and every digit.
+        body = book.load_sheet(sheet, header_row=None, skip_rows=start + header, schema_sample_rows=None)
+        cells = [values.alias("") for values in body.to_polars()]
+    except fastexcel.FastExcelError as error:
+        raise FoldwiseError(f"this cannot be read as a workbook: {str(error).splitlines()[0]}") from None
+    columns = [trimmed(values) if values.dtype == pl.String else values for values in cells]
+    names = top[start] if header else [""] * len(columns)
+    rows = data_rows(columns, names, notes)
+    named = name_columns(names, [values.gather(rows) for values in columns], notes)
+    return Table(named, rows + start + header + 1)
+
+
+def _top_rows(book: fastexcel.ExcelReader, sheet: str) -> list[list[str]]:
+    top = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=TOP_ROWS, dtypes="string")
+    return [[cell or "" for cell in row] for row in top.to_polars().rows()]
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, spec: DataSpec, notes: Notes) -> str:
+    sheets = book.sheet_names
+    if spec.sheet is None:
+        tops = [_top_rows(book, sheet) for sheet in sheets]
+        naming = [any(names_target(row, spec) for row in top) and len(top) > 2 for top in tops]
+        best = int(np.lexsort(([-len(top) for top in tops], np.logical_not(naming)))[0])
+        several = f"; {sum(naming)} sheets do, and no other is read" if sum(naming) > 1 else ""
+        notes.choose("sheet", sheets[best], f"it names the target{several}" if any(naming) else "it has rows")
+        return sheets[best]
+    if str(spec.sheet) in sheets:
+        return str(spec.sheet)
+    if isinstance(spec.sheet, int) and 1 <= spec.sheet <= len(sheets):
+        return sheets[spec.sheet - 1]
+    raise FoldwiseError(
+        f'data.sheet is "{spec.sheet}", but there is no such sheet. {suggest(str(spec.sheet), sheets)}'
+    )
