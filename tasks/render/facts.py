@@ -6,11 +6,10 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.arrays import Floats
-from foldwise.schemas.result import Batch, Run
+from foldwise.schemas.result import Run
 from foldwise.tasks.render.text import Digits
 from foldwise.tasks.stats.metrics import METRICS
-
-BASELINE = "baseline"
+from foldwise.tasks.stats.standings import BASELINE as BASELINE
 
 
 def metric_rows(run: Run, metric: str | None = None) -> dict[str, dict[str, Any]]:
@@ -42,10 +41,6 @@ def direction(metric: str) -> str:
     return "higher is better" if METRICS[metric].higher_is_better else "lower is better"
 
 
-def level(result: Run | Batch) -> str:
-    return f"{100 * (1 - result.spec.compare.alpha):g}%"
-
-
 def digits(report: pl.DataFrame, metric: str) -> Digits:
     values = report.filter(pl.col("metric") == metric)["estimate"]
     return Digits.for_shares(values) if METRICS[metric].higher_is_better else Digits.for_amounts(values)
@@ -63,3 +58,43 @@ def confusion_matrix(run: Run, model: str) -> Floats:
 
 def findings(run: Run, severity: str) -> list[str]:
     return run.findings.filter(pl.col("severity") == severity)["message"].to_list()
+
+
+def in_rank_order(run: Run, frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.sort(pl.col("model").cast(pl.Enum(list(metric_rows(run)))), maintain_order=True)
+
+
+def against_leader(run: Run) -> pl.DataFrame:
+    """Every test of each `model` against the leader on the ranking metric, as the model minus the leader."""
+    tests, best = run.comparisons.filter(pl.col("metric") == run.info.metrics[0]), leader(run)
+    as_stored = tests.filter(pl.col("model_b") == best).with_columns(model="model_a")
+    turned = tests.filter(pl.col("model_a") == best).with_columns(
+        model="model_b",
+        difference=-pl.col("difference"),
+        ci_low=-pl.col("ci_high"),
+        ci_high=-pl.col("ci_low"),
+    )
+    both = pl.concat([as_stored, turned]).sort("decides", descending=True, maintain_order=True)
+    columns = [
+        "model",
+        "test",
+        "difference",
+        "ci_low",
+        "ci_high",
+        "p_value",
+        "p_equivalent",
+        "decides",
+        "note",
+    ]
+    return in_rank_order(
+        run, both.unique(["model", "test"], keep="first", maintain_order=True).select(columns)
+    )
+
+
+def run_ids(run: Run) -> list[str]:
+    """This run and the comparable ones before it, oldest first."""
+    return run.history["run_id"].unique(maintain_order=True).to_list()
+
+
+def main_estimate(run: Run) -> str:
+    return "holdout" if run.info.design.method == "holdout" else "cross-validation"

@@ -1,30 +1,47 @@
-"""The report files of a run folder."""
+"""The report files of a run folder. The renderers load on first use, because Matplotlib is slow to import."""
+
+import polars as pl
 
 from foldwise.schemas.result import Batch, Run
-from foldwise.tasks.render import markdown, spreadsheets
 
 
 def render_run(run: Run) -> dict[str, bytes]:
-    return {
-        "report.html": b"",
-        "report.md": markdown.run_markdown(run).encode(),
-        "report.csv": spreadsheets.report_csv(run.report),
-        "report.xlsx": spreadsheets.run_workbook(run),
-    }
+    from foldwise.tasks.render import markdown, page, spreadsheets
+
+    return _files(page.run_page(run), markdown.run_markdown(run), run.report, spreadsheets.run_workbook(run))
 
 
 def render_batch(batch: Batch) -> dict[str, bytes]:
+    from foldwise.tasks.render import markdown, page, spreadsheets
+
+    return _files(
+        page.batch_page(batch),
+        markdown.batch_markdown(batch),
+        batch.report,
+        spreadsheets.batch_workbook(batch),
+    )
+
+
+def _files(html: str, markdown: str, report: pl.DataFrame, workbook: bytes) -> dict[str, bytes]:
+    from foldwise.tasks.render.spreadsheets import report_csv
+
     return {
-        "report.html": b"",
-        "report.md": markdown.batch_markdown(batch).encode(),
-        "report.csv": spreadsheets.report_csv(batch.report),
-        "report.xlsx": spreadsheets.batch_workbook(batch),
+        "report.html": html.encode(),
+        "report.md": markdown.encode(),
+        "report.csv": report_csv(report),
+        "report.xlsx": workbook,
     }
 
 
 def main_plot_png(run: Run) -> bytes:
-    return b""
+    """The ranked scores, or no bytes if no model has a defined score."""
+    from foldwise.tasks.render.plots import canvas, catalogue, views
+
+    return canvas.png(catalogue.figure(run, "scores"), dpi=110) if views.scores(run).height else b""
 
 
 def preload() -> None:
-    """Do the slow imports."""
+    """Do now, while the fits run, the slow loading that the first report would do."""
+    from foldwise.tasks.render import markdown, page, spreadsheets  # noqa: F401
+
+    page.warm_up()

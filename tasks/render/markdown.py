@@ -18,7 +18,7 @@ def run_markdown(run: Run) -> str:
         run,
         words.headline(run),
         _escape(conclusion.recommendation or ""),
-        _bullets([*conclusion.notes, *(decision.text for decision in conclusion.decisions)]),
+        _bullets(words.remarks(run)),
         _section("Serious findings about the data", facts.findings(run, "serious")),
         "## Scores",
         _table(tables.report_table(run)),

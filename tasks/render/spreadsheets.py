@@ -14,7 +14,7 @@ SUMMARY_WIDTH = 110  # characters
 
 
 def report_csv(report: pl.DataFrame) -> bytes:
-    """The report frame. A spreadsheet would run text that starts like a formula, so that gains an apostrophe."""
+    """Text that starts like a formula gains an apostrophe, or else a spreadsheet would run it."""
     return (
         report.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
         .write_csv()
@@ -26,8 +26,7 @@ def run_workbook(run: Run) -> bytes:
     conclusion, ranked = run.info.conclusion, facts.metric_rows(run)
     sentences = [
         *filter(None, [conclusion.recommendation]),
-        *conclusion.notes,
-        *(decision.text for decision in conclusion.decisions),
+        *words.remarks(run),
         *facts.findings(run, "serious"),
         words.in_practice(run, facts.leader(run)),
         *words.table_notes(run),
@@ -43,13 +42,13 @@ def run_workbook(run: Run) -> bytes:
     overview = run.report.filter(pl.col("metric") == run.info.metrics[0]).select(
         "model",
         first,
-        pl.col("ci_low").alias(f"{facts.level(run)} interval from"),
+        pl.col("ci_low").alias("95% interval from"),
         pl.col("ci_high").alias("to"),
         pl.col("boot632plus").alias(".632+"),
         *others,
         "verdict",
     )
-    sheets = {
+    sheets: dict[str, pl.DataFrame] = {
         "Report": run.report,
         "Comparisons": run.comparisons,
         "Confusion": run.confusion,

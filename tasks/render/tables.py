@@ -1,4 +1,4 @@
-"""The tables of the short forms, as text. The terminal, Markdown and HTML each lay them out in their own way."""
+"""The main tables, as text. The terminal, Markdown and HTML each lay them out in their own way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ def ranking_table(run: Run) -> Table:
     has_intervals = any(row["ci_low"] is not None for row in rows.values())
     return [
         words_column("model", list(rows)),
-        Column(facts.metric_label(run) + f" ({facts.level(run)} interval)" * has_intervals, scores),
+        Column(facts.metric_label(run) + " (95% interval)" * has_intervals, scores),
         *[score_column(run, metric, "boot632plus", ".632+")] * bool(run.info.design.rounds),
         words_column("verdict", [row["verdict"] for row in rows.values()]),
     ]

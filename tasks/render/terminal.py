@@ -24,8 +24,7 @@ def print_run(run: Run) -> None:
     console, conclusion = _console(), run.info.conclusion
     _headline(console, run.info.name, words.headline(run))
     _say(console, [run.verdict], "bold")
-    _say(console, [*filter(None, [conclusion.recommendation]), *conclusion.notes])
-    _say(console, [decision.text for decision in conclusion.decisions])
+    _say(console, [*filter(None, [conclusion.recommendation]), *words.remarks(run)])
     _say(console, [f"Warning: {message}" for message in facts.findings(run, "serious")], "yellow")
     console.print()
     whole = tables.report_table(run)

@@ -4,7 +4,8 @@ import numpy as np
 
 from foldwise.schemas.result import Batch, Run
 from foldwise.tasks.render import facts
-from foldwise.tasks.render.text import count, listed, per_hundred, plural
+from foldwise.tasks.render.text import count, per_hundred, plural
+from foldwise.tasks.stats.words import listed
 
 
 def headline(run: Run) -> list[str]:
@@ -67,6 +68,13 @@ def _confused_classes(run: Run, model: str) -> str:
     )
 
 
+def remarks(run: Run) -> list[str]:
+    """What the comparison adds to the verdict and the recommendation."""
+    conclusion = run.info.conclusion
+    decisions = [one.text for one in conclusion.decisions if one.text != conclusion.recommendation]
+    return [*conclusion.notes, *decisions]
+
+
 def table_notes(run: Run) -> list[str]:
     """Why a cell of the report table is empty or unusual. Models with the same note share a line."""
     places: dict[tuple[str, tuple[str, ...]], list[str]] = {}
@@ -78,10 +86,10 @@ def table_notes(run: Run) -> list[str]:
         for note, names in models.items():
             places.setdefault((note, tuple(names)), []).append(facts.metric_label(run, metric))
     everyone = tuple(facts.finished(run))
-    notes = [
-        f"{listed(labels)} of {'every model' if names == everyone else listed(names)}: {note}"
-        for (note, names), labels in places.items()
-    ]
+    notes = []
+    for (note, owners), labels in places.items():
+        whose = "every model" if owners == everyone else listed(owners)
+        notes.append(f"{listed(labels)} of {whose}: {note[0].lower()}{note[1:]}")
     if any(facts.is_macro(run, metric) for metric in run.info.metrics):
         notes.insert(0, "A macro score is the mean over the classes, so each class counts equally.")
     return notes
