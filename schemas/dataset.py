@@ -36,3 +36,11 @@ class Dataset:
     findings: DataFrame[Findings]
     choices: tuple[Choice, ...]
     digest: str  # of the features, the target, the groups and the times, whatever the file's format
+
+    @property
+    def positive_label(self) -> str | None:
+        return None if self.positive is None else self.classes[self.positive]
+
+    @property
+    def class_counts(self) -> dict[str, int]:
+        return {label: int((self.y == i).sum()) for i, label in enumerate(self.classes)}

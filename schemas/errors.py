@@ -16,6 +16,10 @@ class ModelFailed(Exception):
     """One model could not be fitted. The run goes on without it."""
 
 
+class Cancelled(Exception):
+    """Someone cancelled the run in Prefect."""
+
+
 def suggest(given: str, valid: Iterable[str]) -> str:
     """A closing sentence that offers the nearest valid name, or else lists them."""
     by_lower = {name.lower(): name for name in valid}

@@ -85,6 +85,7 @@ class RunSpec(Section):
     jobs: int | None = Field(None, ge=1, le=1024)
     dask: str | None = None
     cache: bool = True
+    cache_dir: Path | None = None
     cache_gb: float = Field(2.0, gt=0)
 
 
@@ -103,6 +104,20 @@ class Spec(Section):
     gates: list[Gate] = []
     schedule: ScheduleSpec | None = None
     run: RunSpec = RunSpec()
+
+    @property
+    def cache_dir(self) -> Path:
+        return self.folder / (self.run.cache_dir or self.out / ".cache")
+
+    def per_table(self) -> list["Spec"]:
+        """In a batch, each table is a study of its own, with its own history and gates."""
+        if self.data:
+            return [self]
+        run = self.run.model_copy(update={"cache_dir": self.cache_dir})
+        shared = {"datasets": [], "schedule": None, "out": self.out / self.name / "tables", "run": run}
+        return [
+            self.model_copy(update=shared | {"name": table.name, "data": table}) for table in self.datasets
+        ]
 
     @model_validator(mode="after")
     def _has_tables(self) -> Self:

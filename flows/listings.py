@@ -1,0 +1,83 @@
+"""The commands that only print a table: models, metrics, history and compare."""
+
+from pathlib import Path
+
+import polars as pl
+
+from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.tasks.fitting.catalogue import CATALOGUE, default_roster
+from foldwise.tasks.render.terminal import print_frame
+from foldwise.tasks.runs.history import SHOWN_RUNS, Past, comparable_runs, stored_runs
+from foldwise.tasks.stats.metrics import METRICS
+
+
+def print_models() -> None:
+    defaults = {*default_roster(True), *default_roster(False)}
+    rows = [
+        {
+            "model": name,
+            "tasks": "both"
+            if entry.classifier and entry.regressor
+            else "classes"
+            if entry.classifier
+            else "numbers",
+            "default": "yes" * (name in defaults),
+            "what it is": entry.summary + " (not installed)" * (not entry.installed),
+        }
+        for name, entry in CATALOGUE.items()
+    ]
+    print_frame(pl.DataFrame(rows))
+
+
+def print_metrics() -> None:
+    rows = [
+        {
+            "metric": name,
+            "better": "higher" if m.higher_is_better else "lower",
+            "needs": m.needs,
+            "meaning": m.meaning,
+        }
+        for name, m in METRICS.items()
+    ]
+    print_frame(pl.DataFrame(rows))
+
+
+def print_comparison(verdict: str, notes: list[str], comparisons: pl.DataFrame, ranks: pl.DataFrame) -> None:
+    print(verdict, *notes, "", sep="\n")
+    if ranks.height:
+        print_frame(ranks.select("metric", "model", "mean_rank"))
+        print()
+    shown = ["metric", "model_a", "model_b", "test", "difference", "ci_low", "ci_high", "p_adjusted"]
+    print_frame(comparisons.filter("decides").select(shown))
+
+
+def print_history(studies: list[Path], metrics: list[str] | None) -> None:
+    stored = {study: runs for study in studies if (runs := stored_runs(study))}
+    if not stored:
+        raise FoldwiseError(f"There are no runs in {studies[0]} yet.")
+    for study, all_runs in stored.items():
+        last = all_runs[0][1]
+        runs = list(comparable_runs(study, last.task, last.target, last.positive))
+        others = len(all_runs) - len(runs)
+        left_out = f" Not shown: {others} with another target or positive class." * bool(others)
+        print(f"{last.name}: {len(runs)} run{'s' * (len(runs) != 1)}.{left_out}")
+        runs = runs[:SHOWN_RUNS][::-1]
+        for run in runs:
+            gates = "" if not run.info.gates else " Gates passed." if run.passed else " A gate FAILED."
+            print(f"\n{run.info.run_id}{gates} {run.info.verdict}", *run.info.changes, sep="\n  ")
+        for metric in metrics or last.metrics:
+            if metric not in METRICS:
+                raise FoldwiseError(f'There is no metric "{metric}". {suggest(metric, METRICS)}')
+            print(f"\n{METRICS[metric].label}, with its interval")
+            print_frame(_scores_over_time(runs, metric))
+        print()
+
+
+def _scores_over_time(runs: list[Past], metric: str) -> pl.DataFrame:
+    rows = [
+        {"model": row["model"], "run": run.info.run_id}
+        | {key: row[key] for key in ("estimate", "ci_low", "ci_high")}
+        for run in runs
+        for row in run.report.filter(metric=metric).iter_rows(named=True)
+    ]
+    return pl.DataFrame(sorted(rows, key=lambda row: row["model"]), infer_schema_length=None)

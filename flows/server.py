@@ -1,0 +1,162 @@
+"""Find a Prefect server: the configured one, else that of `foldwise ui`, else an embedded one of our own."""
+
+import os
+
+os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reports its own use from the moment it is imported
+
+import atexit
+import fcntl
+import logging
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import httpx
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from foldwise.schemas.errors import FoldwiseError
+
+_START_SECONDS = 180
+_SETTLE_SECONDS = 15
+
+
+def _address_file() -> Path:
+    return get_current_settings().home / "foldwise-ui"
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health", trust_env=False, verify=False, timeout=5).is_success
+    except httpx.HTTPError:
+        return False
+
+
+def running_server() -> str | None:
+    """The API address of the configured server, or of the one that `foldwise ui` is running."""
+    if url := get_current_settings().api.url:
+        return url
+    with suppress(OSError):
+        if _answers(url := _address_file().read_text()):
+            return url
+    return None
+
+
+def _claim(port: int) -> int:
+    """The port, or any free one for 0."""
+    try:
+        with socket.create_server(("127.0.0.1", port)) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise FoldwiseError(
+            f"Cannot listen on port {port}: it is in use or not allowed. Pick one with --port."
+        ) from error
+
+
+def start_server(port: int, with_ui: bool) -> tuple[str, subprocess.Popen[bytes]]:
+    """Start Prefect's server on loopback and wait until it answers. It ends when this process does."""
+    settings, port = get_current_settings(), _claim(port)
+    url = f"http://127.0.0.1:{port}/api"
+    environment = (
+        os.environ | settings.to_environment_variables(exclude_unset=True) | {"PREFECT_API_URL": url}
+    )
+    if "analytics_enabled" not in settings.server.model_fields_set:
+        environment["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+    command = [sys.executable, "-P", "-m", "foldwise.flows.server_process", str(port), str(os.getpid())]
+    settings.home.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile() as output, (settings.home / "foldwise.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two servers must not create one database at once
+        process = subprocess.Popen(
+            command + ["ui"] * with_ui, env=environment, stdout=output, stderr=output, start_new_session=True
+        )
+        atexit.register(_stop, process)
+        import_module("prefect.main")  # the client loads while the server does
+        deadline = time.monotonic() + _START_SECONDS
+        while not _answers(url):
+            if process.poll() is not None or time.monotonic() > deadline:
+                output.seek(0)
+                said = output.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise FoldwiseError(f"Prefect's server did not start in {settings.home}. {said}")
+            time.sleep(0.05)
+    return url, process
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(5)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def local_ui(port: int) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """A full server, with its UI and scheduler, that other runs of this user will find."""
+    url, process = start_server(port, with_ui=True)
+    _address_file().write_text(url)
+    try:
+        yield url, process
+    finally:
+        with suppress(OSError):
+            if _address_file().read_text() == url:
+                _address_file().unlink()
+
+
+@cache
+def _embedded_server() -> str:
+    return start_server(0, with_ui=False)[0]
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Prefect's own lines belong in its UI, not between ours."""
+    import_module("prefect.main")  # sets its logging up
+    from prefect.logging.handlers import PrefectConsoleHandler
+
+    handlers = [*logging.getLogger().handlers, *logging.getLogger("prefect._internal").handlers]
+    levels = {h: h.level for h in handlers if isinstance(h, PrefectConsoleHandler) or h.name == "debug"}
+    for handler in levels:
+        handler.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for handler, level in levels.items():
+            handler.setLevel(level)
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    found = running_server()
+    with temporary_settings({PREFECT_API_URL: found or _embedded_server()}), quiet():
+        try:
+            yield
+        finally:
+            if not found:
+                _let_states_settle()
+
+
+def _let_states_settle() -> None:
+    """Task states travel as events, and an embedded server that stops too soon loses the last of them."""
+    from prefect import get_client
+    from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    from foldwise.tasks.tracking import started_tasks
+
+    deadline = time.monotonic() + _SETTLE_SECONDS
+    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
+        EventsWorker.drain_all(_SETTLE_SECONDS)
+        APILogWorker.drain_all(_SETTLE_SECONDS)
+        while started_tasks and time.monotonic() < deadline:
+            asked = TaskRunFilter(id=TaskRunFilterId(any_=list(started_tasks)[:200]))
+            runs = client.read_task_runs(task_run_filter=asked)
+            started_tasks.difference_update(run.id for run in runs if run.state and run.state.is_final())
+            time.sleep(0.05)

@@ -1,0 +1,85 @@
+"""Preprocessing for catalogue models, learned from a training set alone.
+
+It gives the matrix of scikit-learn's SimpleImputer, StandardScaler and OneHotEncoder, as docs/models.md
+spells out, without their cost for each call, which outweighs the whole fit of a cheap model.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.schemas.arrays import Array, Floats, Ints
+
+MIN_LEVEL_ROWS = 2
+MAX_LEVELS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The whole table as numbers, with the columns sorted by name."""
+
+    numbers: Floats  # rows × numeric columns; NaN is missing
+    gappy: Ints  # the numeric columns that have missing values
+    codes: Array  # categorical columns × rows: the level's sorted position, with missing last
+    levels: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        """The most columns that a model can be given."""
+        return int(self.numbers.shape[1]) + len(self.gappy) + sum(min(n, MAX_LEVELS) for n in self.levels)
+
+
+def _level_columns(codes: Array, levels: int) -> Ints:
+    """Each level's one-hot column. Rare and unseen levels share the last one, or have none (-1)."""
+    counts = np.bincount(codes, minlength=levels)
+    common = counts >= MIN_LEVEL_ROWS
+    if common.sum() >= MAX_LEVELS:
+        common[np.argsort(counts, kind="stable")[: -(MAX_LEVELS - 1)]] = False
+    shared = common.sum() if counts[~common].any() else -1
+    return np.where(common, common.cumsum() - 1, shared)
+
+
+class Preparation:
+    """Call it with row positions for the matrix that a model sees."""
+
+    def __init__(self, features: Features, train: Ints, inputs: str) -> None:
+        self.features = features
+        self.dtype = np.float32 if inputs == "float32" else np.float64
+        gappy = features.numbers[np.ix_(train, features.gappy)].T
+        known = [column[~np.isnan(column)] for column in gappy]
+        self.medians = np.array([np.median(values) if len(values) else 0.0 for values in known])
+        self.flagged = np.array([len(values) < len(train) for values in known], dtype=bool)
+        self.columns = [
+            _level_columns(codes[train], levels)
+            for codes, levels in zip(features.codes, features.levels, strict=True)
+        ]
+        self.scaling = None
+        if inputs == "scaled":
+            numbers = self._imputed(train)
+            constant = (numbers == numbers[0]).all(axis=0)
+            self.scaling = numbers.mean(axis=0), np.where(constant, 1.0, numbers.std(axis=0))
+
+    def _imputed(self, rows: Ints) -> Floats:
+        numbers, gappy = self.features.numbers[rows], self.features.gappy
+        if not len(gappy):
+            return numbers
+        missing = np.isnan(numbers[:, gappy])
+        numbers[:, gappy] = np.where(missing, self.medians, numbers[:, gappy])
+        return np.hstack([numbers, missing[:, self.flagged]])
+
+    def __call__(self, rows: Ints) -> Array:
+        numbers = self._imputed(rows)
+        if self.scaling:
+            numbers -= self.scaling[0]
+            numbers /= self.scaling[1]
+        start, widths = numbers.shape[1], [columns.max() + 1 for columns in self.columns]
+        # A tree reads one column at a time, which is much faster when columns are contiguous.
+        order = "F" if self.dtype is np.float32 else "C"
+        matrix: Array = np.zeros((len(rows), start + sum(widths)), self.dtype, order)  # type: ignore[call-overload]
+        matrix[:, :start] = numbers
+        for codes, columns, width in zip(self.features.codes, self.columns, widths, strict=True):
+            column = columns[codes[rows]]
+            has_one = np.flatnonzero(column >= 0)
+            matrix[has_one, start + column[has_one]] = 1
+            start += width
+        return matrix

@@ -1,0 +1,146 @@
+"""Settle everything that the spec leaves open, and refuse what cannot work, before any fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import prod
+
+import polars as pl
+import psutil
+
+from foldwise.schemas.dataset import Choice, Dataset
+from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.schemas.spec import BootstrapSpec, Spec
+from foldwise.tasks.fitting.features import MAX_LEVELS
+from foldwise.tasks.fitting.inner import INNER_FOLDS
+from foldwise.tasks.fitting.prefixes import by_prefix
+from foldwise.tasks.fitting.recipe import Recipe
+from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
+from foldwise.tasks.fitting.roster import make_recipe, name_models
+from foldwise.tasks.fitting.splits import Splits
+from foldwise.tasks.stats.designs import check_test
+from foldwise.tasks.stats.metrics import METRICS, Target, metrics_for
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    spec: Spec  # resolved
+    splits: Splits
+    recipes: dict[str, Recipe]
+    too_slow: dict[str, str]  # models that will not be started, and why
+    choices: list[Choice]
+    fits: int  # those of inner searches included
+
+
+def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Plan:
+    splits, split_spec, choices = choose_splits(spec, dataset)
+    design = splits.design
+    metrics = _metrics(spec, dataset, design.method == "loocv")
+    if not spec.score.metrics:
+        choices.append(Choice(key="score.metrics", value=metrics[0], reason="the default to rank by"))
+    models = name_models(spec.models, bool(dataset.classes))
+    if not spec.models:
+        choices.append(Choice(key="models", value=", ".join(models), reason="the default roster"))
+    spec = spec.model_copy(
+        update={
+            "data": dataset.spec,
+            "split": split_spec,
+            "bootstrap": BootstrapSpec(rounds=design.rounds),
+            "score": spec.score.model_copy(update={"metrics": metrics}),
+            "models": models,
+        }
+    )
+    recipes = {name: make_recipe(name, spec, dataset, estimators) for name in models}
+    choices += [
+        Choice(
+            key=f"models.{name}.threshold",
+            value=f"tuned for {aim}",
+            reason="set by score.metrics and score.costs",
+        )
+        for name, recipe in recipes.items()
+        if (aim := recipe.threshold_for)
+    ]
+    _check_references(spec, dataset)
+    check_test(spec.compare.test, design, metrics[0])
+    too_slow = _too_slow(spec, recipes, len(dataset.y))
+    per_model = design.splits + design.rounds + bool(design.rounds)
+    fits = per_model * sum(
+        _fits_per_split(recipe) for name, recipe in recipes.items() if name not in too_slow
+    )
+    _check_size(dataset, fits)
+    return Plan(spec, splits, recipes, too_slow, [*dataset.choices, *choices], fits)
+
+
+def _check_metric(key: str, name: str, spec: Spec, dataset: Dataset) -> None:
+    valid = metrics_for(Target(len(dataset.classes), dataset.positive, spec.score.costs))
+    if name == "cost" and dataset.positive is not None and not spec.score.costs:
+        raise FoldwiseError(
+            f'{key}: "cost" needs score.costs = {{ false_positive = 1, false_negative = 5 }} or such.'
+        )
+    if name in METRICS and name not in valid:
+        raise FoldwiseError(
+            f'{key}: "{name}" does not suit the target "{dataset.spec.target}". {suggest("", valid)}'
+        )
+    if name not in valid:
+        raise FoldwiseError(f'{key}: there is no metric "{name}". {suggest(name, valid)}')
+
+
+def _metrics(spec: Spec, dataset: Dataset, leave_one_out: bool) -> list[str]:
+    """The ranking metric, the others asked for, and those that are always shown."""
+    for name in spec.score.metrics:
+        _check_metric("score.metrics", name, spec, dataset)
+    if spec.score.costs and dataset.positive is None:
+        raise FoldwiseError("score.costs needs a target with two classes.")
+    if not dataset.classes:
+        return list(dict.fromkeys([*spec.score.metrics, "rmse", "mae", "r2"]))
+    asked = spec.score.metrics or ["balanced_accuracy" if leave_one_out else "roc_auc"]
+    return list(
+        dict.fromkeys([*asked, *["cost"] * bool(spec.score.costs), "accuracy", "precision", "recall", "f1"])
+    )
+
+
+def _check_references(spec: Spec, dataset: Dataset) -> None:
+    named = [
+        ("compare.reference", spec.compare.reference),
+        *(("gates.model", gate.model) for gate in spec.gates),
+    ]
+    for key, name in named:
+        if name is not None and name not in spec.models:
+            raise FoldwiseError(
+                f'{key} is "{name}", which is not among the models. {suggest(name, spec.models)}'
+            )
+    for gate in spec.gates:
+        if gate.metric:
+            _check_metric("gates.metric", gate.metric, spec, dataset)
+        if gate.unbeaten and gate.metric not in (None, spec.score.metrics[0]):
+            raise FoldwiseError(
+                f'gates: unbeaten is judged on the ranking metric, "{spec.score.metrics[0]}".'
+            )
+
+
+def _too_slow(spec: Spec, recipes: dict[str, Recipe], rows: int) -> dict[str, str]:
+    return {
+        name: f"not started: above {entry.max_rows:,} rows it would run for hours. To try it, give it a timeout."
+        for name, recipe in recipes.items()
+        for entry in recipe.entries
+        if entry.max_rows and rows > entry.max_rows and not spec.models[name].timeout
+    }
+
+
+def _fits_per_split(recipe: Recipe) -> int:
+    candidates = prod(len(values) for key, values in recipe.tune.items() if not by_prefix(recipe, key))
+    searches = prod(map(len, recipe.tune.values())) > 1 or recipe.threshold == "tune"
+    return 1 + searches * INNER_FOLDS * candidates
+
+
+def _check_size(dataset: Dataset, fits: int) -> None:
+    if fits > MAX_FITS:
+        raise FoldwiseError(
+            f"The plan needs {fits:,} fits, and the limit is {MAX_FITS:,}. Use fewer repeats, rounds or candidates."
+        )
+    width = sum(min(c.n_unique(), MAX_LEVELS) if c.dtype == pl.String else 1 for c in dataset.features)
+    needed, memory = 2 * 8 * width * len(dataset.y), psutil.virtual_memory().total
+    if needed > memory:
+        raise FoldwiseError(
+            f"{dataset.name}: one fit on {len(dataset.y):,} rows × {width:,} encoded columns needs about "
+            f"{needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f} GB. Sample the rows, or ignore columns."
+        )

@@ -1,0 +1,65 @@
+"""A recipe says how to make one model. Workers build a fresh estimator from it for every fit."""
+
+import pickle
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, Literal
+
+from foldwise.tasks.fitting.catalogue import CATALOGUE, Entry
+
+
+@dataclass(frozen=True)
+class Recipe:
+    use: str  # a catalogue name, unless `own` is set
+    params: dict[str, Any] = field(default_factory=dict)
+    parts: tuple[str, ...] = ()  # the base of bagging or AdaBoost, or the members of voting
+    tune: dict[str, list[Any]] = field(default_factory=dict)
+    tune_for: str | None = None  # a metric
+    threshold: float | Literal["tune"] | None = None
+    threshold_for: str | None = None
+    own: bytes | None = field(default=None, repr=False)  # the user's estimator, pickled for the workers
+    frame: str | None = None  # which kind of frame the user's estimator takes
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [] if self.own else [CATALOGUE[name] for name in (self.use, *self.parts)]
+
+    @property
+    def inputs(self) -> str:
+        """The preprocessing that suits the learners inside it."""
+        wanted = {CATALOGUE[name].inputs for name in self.parts or (self.use,)}
+        return next(kind for kind in ("scaled", "plain", "float32") if kind in wanted)
+
+
+def _from_catalogue(name: str, classification: bool, **arguments: Any) -> Any:
+    entry = CATALOGUE[name]
+    params = {} if (name, classification) == ("voting", False) else entry.params
+    estimator = getattr(import_module(entry.module), entry.estimator(classification) or "")
+    return estimator(**params, **arguments)
+
+
+def _part(name: str, classification: bool) -> Any:
+    # Inside an ensemble, an early-stopping split would be drawn at random, across groups and copies.
+    arguments = {"early_stopping": False} if name == "hist_gradient_boosting" else {}
+    return _from_catalogue(name, classification, **arguments)
+
+
+def build(recipe: Recipe, classification: bool, params: dict[str, Any]) -> Any:
+    """An unfitted estimator with the recipe's parameters, and `params` over them."""
+    if recipe.own:
+        estimator = pickle.loads(recipe.own)
+    elif recipe.use == "voting":
+        members = [(name, _part(name, classification)) for name in recipe.parts]
+        estimator = _from_catalogue("voting", classification, estimators=members)
+    else:
+        base = {"estimator": _part(recipe.parts[0], classification)} if recipe.parts else {}
+        estimator = _from_catalogue(recipe.use, classification, **base)
+    params = recipe.params | params
+    return estimator.set_params(**params) if params else estimator
+
+
+def seed_estimator(estimator: Any, seed: int, deep: bool) -> None:
+    """Fill every random_state that the user left open."""
+    params = estimator.get_params() if deep else vars(estimator)
+    if seeds := {k: seed for k, v in params.items() if k.rpartition("__")[2] == "random_state" and v is None}:
+        estimator.set_params(**seeds)

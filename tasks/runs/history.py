@@ -1,0 +1,91 @@
+"""The run folders are the history: read the earlier runs of a study, and say what has changed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from foldwise.schemas.errors import FoldwiseError
+from foldwise.schemas.frames import DataFrame, History, build
+from foldwise.schemas.result import Run, RunInfo
+from foldwise.tasks.runs.folder import read_frame, read_info
+from foldwise.tasks.runs.spec_file import load_spec
+from foldwise.tasks.runs.stamp import study_values
+
+SHOWN_RUNS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    run_dir: Path
+    info: RunInfo
+    report: pl.DataFrame
+
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.info.gates)
+
+
+def stored_runs(study: Path) -> list[tuple[Path, RunInfo]]:
+    """Newest first. Whatever else lies in the folder is passed over."""
+    runs = []
+    for run_dir in study.glob("[!.]*"):
+        with suppress(FoldwiseError):
+            if isinstance(info := read_info(run_dir), RunInfo):
+                runs.append((run_dir, info))
+    return sorted(runs, key=lambda run: run[1].started, reverse=True)
+
+
+def comparable_runs(study: Path, task: str | None, target: str, positive: str | None) -> Iterator[Past]:
+    """Newest first. A run with another target or positive class answers another question."""
+    for run_dir, info in stored_runs(study):
+        if (info.task, info.target, info.positive) == (task, target, positive):
+            with suppress(FoldwiseError):
+                yield Past(run_dir, info, read_frame(run_dir, "report"))
+
+
+def history_frame(runs: list[Past], dataset: str) -> DataFrame[History]:
+    """From runs that are newest first."""
+    reports = [run.report.with_columns(run_id=pl.lit(run.info.run_id)) for run in reversed(runs)]
+    return build(History, pl.concat(reports), dataset=dataset)
+
+
+def changes_since(last: Past, run: Run) -> list[str]:
+    before, now = last.info, run.info
+    changes = []
+    if before.data_hash != now.data_hash:
+        rows = (
+            f"{before.rows:,} rows became {now.rows:,}"
+            if before.rows != now.rows
+            else f"still {now.rows:,} rows"
+        )
+        changes.append(f"The data changed ({rows}).")
+    if before.spec_hash != now.spec_hash:
+        changes.append(f"The spec changed{_changed_keys(last, run)}.")
+    if libraries := [name for name in now.versions if before.versions.get(name) != now.versions[name]]:
+        moves = (
+            f"{name} {before.versions.get(name, 'absent')} to {now.versions[name]}" for name in libraries
+        )
+        changes.append(f"Library versions changed: {', '.join(moves)}.")
+    changes = changes or ["The data, the spec and the library versions are unchanged."]
+    old, new = before.conclusion.leader, now.conclusion.leader
+    if old and new and before.metrics[0] == now.metrics[0] and _beats(run, new, old):
+        changes.insert(0, f"New leader: {new} now beats {old}, which led the last run.")
+    return changes
+
+
+def _changed_keys(last: Past, run: Run) -> str:
+    try:
+        before, now = study_values(load_spec(last.run_dir / "spec.toml")), study_values(run.spec)
+    except FoldwiseError:
+        return ""
+    keys = [key for key in before | now if before.get(key) != now.get(key)]
+    return f": {', '.join(keys[:8])}" + f" and {len(keys) - 8} more" * (len(keys) > 8) if keys else ""
+
+
+def _beats(run: Run, leader: str, other: str) -> bool:
+    """Any other change of leader is noise."""
+    row = run.report.filter(model=other, metric=run.info.metrics[0])
+    return leader != other and bool((row["p_adjusted"] < run.spec.compare.alpha).any())

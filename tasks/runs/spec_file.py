@@ -1,0 +1,107 @@
+"""Read a spec from TOML, or make one for a bare table."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.schemas.spec import Spec
+
+
+def is_spec(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def load_spec(
+    source: Path | None, settings: Mapping[str, Any] | None = None, models: list[str] | None = None
+) -> Spec:
+    """`source` is a spec, a table, or None for a table in memory.
+
+    `settings` override dotted keys. `models` picks from the spec's models and the catalogue.
+    """
+    where = f"{source}: " if source and is_spec(source) else ""
+    if source and where:
+        raw, folder = _read_toml(source), source.resolve().parent
+    else:
+        raw, folder = {"data": {"path": str(source)} if source else {}}, Path.cwd()
+    raw.setdefault("name", _stem(source) if source else "table")
+    if models is not None and isinstance(raw.setdefault("models", {}), dict):
+        raw["models"] = {name: raw["models"].get(name, {}) for name in models}
+    for key, value in (settings or {}).items():
+        _set(raw, key, value)
+    if not where and "target" not in raw["data"]:
+        raise FoldwiseError("Name the column to predict: --target on the command line, target= in Python.")
+    for table in raw["datasets"] if isinstance(raw.get("datasets"), list) else ():
+        if isinstance(table, dict) and "path" in table:
+            table.setdefault("name", _stem(Path(str(table["path"]))))
+    try:
+        return _anchored(Spec.model_validate(raw), folder)
+    except ValidationError as error:
+        raise FoldwiseError("\n".join(where + line for line in _explain(error))) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise FoldwiseError(f"{path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise FoldwiseError(f"{path}: a spec must be saved as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise FoldwiseError(
+            f"{path}: this is not valid TOML: {error}. Text needs quotes around it."
+        ) from error
+
+
+def _stem(path: Path) -> str:
+    stem = Path(path.name.removesuffix(".gz")).stem
+    return re.sub(r"[*?]", "", stem).strip(" ._-") or path.resolve().parent.name or "table"
+
+
+def _set(raw: dict[str, Any], key: str, value: Any) -> None:
+    *parents, last = key.split(".")
+    node: Any = raw
+    try:
+        for part in parents:
+            node = node[int(part)] if isinstance(node, list) else node.setdefault(part, {})
+        node[int(last) if isinstance(node, list) else last] = value
+    except (AttributeError, TypeError, ValueError, IndexError):
+        raise FoldwiseError(f'Cannot set "{key}": the spec has no such table.') from None
+
+
+def _anchored(spec: Spec, folder: Path) -> Spec:
+    """With every path absolute, so that it means the same from anywhere."""
+    folder = (folder / spec.folder.expanduser()).resolve()
+    tables = [
+        table.model_copy(update={"path": table.path and str(folder / Path(table.path).expanduser())})
+        for table in ([spec.data] if spec.data else spec.datasets)
+    ]
+    data = {"data": tables[0]} if spec.data else {"datasets": tables}
+    return spec.model_copy(update={"folder": folder, "out": folder / spec.out.expanduser(), **data})
+
+
+def _explain(error: ValidationError) -> list[str]:
+    problems: dict[str, str] = {}
+    for problem in error.errors():
+        # A key that takes several types fails once for each, with the type's name added to its place.
+        place = [
+            str(part) for part in problem["loc"] if not re.fullmatch(r"str|int|float|bool|.+\[.*", str(part))
+        ]
+        key, given = ".".join(place), problem["input"]
+        if problem["type"] == "value_error":
+            text = f"{key}: " * bool(key) + problem["msg"].removeprefix("Value error, ")
+        elif problem["type"] == "missing":
+            text = f"{key} is missing."
+        elif problem["type"] == "literal_error" and isinstance(given, str):
+            text = f'{key} is "{given}". ' + suggest(
+                given, re.findall(r"'(.+?)'", problem["msg"]) or ["true"]
+            )
+        else:
+            wanted = re.sub(r"a valid dictionary.*", "a table", problem["msg"].removeprefix("Input "))
+            text = f"{key} is {given!r}, but {wanted[0].lower()}{wanted[1:]}."
+        problems.setdefault(key, text)
+    return list(problems.values())
