@@ -16,7 +16,7 @@ _MAY_PASS = re.compile(
     re.IGNORECASE,
 )
 _WILL_NOT_PASS = re.compile(
-    "authentication|password|access denied|login failed|does not exist", re.IGNORECASE
+    "authentication|password|access denied|login failed|does not exist|syntax", re.IGNORECASE
 )
 
 
@@ -32,25 +32,26 @@ def read_query(query: str, url_env: str | None) -> pl.DataFrame:
     if not (find_spec("connectorx") and find_spec("pyarrow")):
         raise FoldwiseError('data.query needs the database extra: pip install "foldwise[database]".')
     answer = _ask(query, url_env)
-    if isinstance(answer, str):
-        if _MAY_PASS.search(answer) and not _WILL_NOT_PASS.search(answer):
-            raise SourceUnavailable(f"the database in {url_env} cannot be reached: {answer}")
-        raise FoldwiseError(f"the query failed: {answer}. Check data.query and the URL in {url_env}.")
+    if isinstance(answer, FoldwiseError):
+        raise answer
     keys = sorted(range(answer.width), key=answer.columns.__getitem__)
     return answer.sort([pl.nth(position) for position in keys])
 
 
-def _ask(query: str, url_env: str) -> pl.DataFrame | str:
-    """The rows, or why not. Returning the reason leaves the driver's exception out of every traceback."""
+def _ask(query: str, url_env: str) -> pl.DataFrame | FoldwiseError:
+    """The rows, or why not. An error raised from here would carry the driver's exception along."""
+    url = os.environ[url_env]
     try:
-        return pl.read_database_uri(query.strip().rstrip(";"), os.environ[url_env])
-    except Exception as error:
-        return without_credentials(str(error), os.environ[url_env])
+        return pl.read_database_uri(query.strip().rstrip(";"), url)
     except BaseException as error:
-        # connectorx reports a column type that it lacks with a Rust panic, whose class cannot be imported.
-        if type(error).__name__ != "PanicException":
+        reason = without_credentials(str(error), url)
+        if type(error).__name__ == "PanicException":  # how connectorx meets a column type that it lacks
+            return FoldwiseError(f"the query failed: {reason}. In data.query, cast that column to text.")
+        if not isinstance(error, Exception):
             raise
-        return without_credentials(f"{error} (cast such a column to text)", os.environ[url_env])
+        if _MAY_PASS.search(str(error)) and not _WILL_NOT_PASS.search(str(error)):
+            return SourceUnavailable(f"the database in {url_env} cannot be reached: {reason}.")
+        return FoldwiseError(f"the query failed: {reason}. Check data.query and the URL in {url_env}.")
 
 
 def without_credentials(message: str, url: str) -> str:

@@ -16,12 +16,12 @@ from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.frames import Columns, Findings, build
 from foldwise.tasks.reading.checks import failed_checks, failed_own_schema
-from foldwise.tasks.reading.groups import by_first_appearance, find_copies, joined
+from foldwise.tasks.reading.groups import tie_rows
 from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.labels import Target, check_labels, read_target
 from foldwise.tasks.reading.leaks import stop_leaks
 from foldwise.tasks.reading.notes import Notes, counted
-from foldwise.tasks.reading.roles import Roles, assign_roles
+from foldwise.tasks.reading.roles import assign_roles
 from foldwise.tasks.reading.sources import read_source
 from foldwise.tasks.reading.table import Column, Table, as_frame, ranks, real_name, where
 
@@ -57,7 +57,7 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
     target = read_target(labels, spec, notes)
     roles = assign_roles(columns, target, spec, frame is not None or spec.query is None, notes)
     times = ranks(roles.time.values) if roles.time else None
-    groups = None if roles.time else _groups(roles, labels, spec, notes)
+    groups = None if roles.time else tie_rows(roles.features, labels, roles.group, spec.copies, notes)
     stop_leaks(roles.features, labels, target, groups, spec.keep, notes)
     return Dataset(
         name=name,
@@ -115,17 +115,9 @@ def _rows_with_target(target: Column, notes: Notes) -> Ints:
     if not target.values.count():
         raise FoldwiseError(f'the target "{target.name}" has no values. Choose another data.target.')
     if gaps := target.values.null_count():
-        message = f'The target "{target.name}" is missing in {counted(gaps)} of {len(target.values):,}; such rows are left out.'
+        message = f'The target "{target.name}" is missing in {counted(gaps)}, which every score leaves out.'
         notes.find("missing_target", target.name, message)
     return where(target.values.is_not_null())
-
-
-def _groups(roles: Roles, labels: Column, spec: DataSpec, notes: Notes) -> Ints | None:
-    groups = find_copies(roles.features, labels, spec.copies, notes)
-    if roles.group:
-        named = by_first_appearance(ranks(roles.group.values))
-        groups = named if groups is None else joined(named, groups)
-    return groups if groups is not None and groups.max() + 1 < len(groups) else None
 
 
 def _digest(features: list[Column], target: Target, groups: Ints | None, times: Ints | None) -> str:

@@ -44,7 +44,7 @@ def read_delimited(text: str, spec: DataSpec, notes: Notes) -> Table:
     text = text[sum(len(line) for line in islice(_lines(text), first_line - 1)) :].rstrip("\n")
     regular = _read_regular(text, separator, width, first_line) if width >= needed else None
     columns, lines = regular or _read_any(_records(text, separator, first_line), needed)
-    columns = [trimmed(values.alias("")) for values in columns]
+    columns = trimmed(columns)
     if header and any(values.null_count() < len(values) for values in columns[len(names) :]):
         _read_any(_records(text, separator, first_line), len(names))  # names the line that is too long
     names = [*names, *[""] * len(columns)][: len(columns)]
@@ -74,7 +74,7 @@ def _find_separator(text: str, spec: DataSpec) -> str:
     import clevercsv  # a tenth of a second that a file with a header does not need
 
     sample = "".join(line[:2000].strip(" \n") + "\n" for line in top[-20:])
-    dialect = clevercsv.Detector().detect(re.sub(" +", " ", sample), delimiters=SEPARATORS)
+    dialect = clevercsv.Detector().detect(re.sub("[ \0]+", " ", sample), delimiters=SEPARATORS)
     found: str = dialect.delimiter if dialect and dialect.delimiter else ","
     # In "1, 2" the space separates as evenly as the comma does.
     padded = [mark for mark in SEPARATORS if all(f"{mark} " in line for line in top[-20:])]
@@ -158,8 +158,8 @@ def read_arff(text: str, notes: Notes) -> Table:
     records = _records(data[0], ",", head.count("\n") + 1, quotechar=quote, escapechar="\\")
     cells, lines = _read_any(records, len(attributes))
     columns = [
-        trimmed(values).cast(pl.Categorical if opening == "{" else pl.String)
-        for values, (*_, opening) in zip(cells, attributes, strict=True)
+        values.cast(pl.Categorical if opening == "{" else pl.String)
+        for values, (*_, opening) in zip(trimmed(cells), attributes, strict=True)
     ]
     names = ["".join(spellings) for *spellings, _ in attributes]
     return Table(name_columns(names, columns, notes), lines, "line", ",")

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from foldwise.schemas.arrays import Ints
+from foldwise.schemas.arrays import Array, Ints
 from foldwise.tasks.reading.notes import Notes, counted
 from foldwise.tasks.reading.table import Column, ranks
 
@@ -19,11 +19,12 @@ def find_group(ids: list[Column], notes: Notes) -> Column | None:
         largest = int(column.present.unique_counts().to_numpy().max())
         if group is None and largest <= max(LARGEST_GROUP * len(column.values), 2):
             group = column
-            message = (
-                f'The id "{column.name}" repeats ({column.distinct:,} values in {counted(len(column.present))}), '
-                "so rows that share it stay on one side of every split. Set data.group = false to split them freely."
+            notes.find(
+                "grouped_by_id",
+                column.name,
+                f'The id "{column.name}" has {column.distinct:,} values in {counted(len(column.present))}. '
+                "Rows that share one stay on one side of every split, unless data.group is false.",
             )
-            notes.find("grouped_by_id", column.name, message)
         else:
             suggest_group(column, notes)
     return group
@@ -45,7 +46,7 @@ def by_first_appearance(keys: Ints) -> Ints:
     return first.argsort().argsort()[inverse]
 
 
-def joined(first: Ints, second: Ints) -> Ints:
+def _joined(first: Ints, second: Ints) -> Ints:
     """The finest groups that keep together whatever either grouping does."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -55,33 +56,48 @@ def joined(first: Ints, second: Ints) -> Ints:
     return by_first_appearance(connected_components(links, directed=False)[1][first])
 
 
-def find_copies(features: list[Column], target: Column, wanted: bool | None, notes: Notes) -> Ints | None:
-    """A number for each row that its copies share, or None if no rows need to stay together."""
-    patterns = _patterns([column.values for column in features])
-    if wanted is False or patterns is None:
-        return None
-    sizes = np.bincount(patterns)[patterns]
-    is_common = sizes > max(NATURAL_SHARE * len(sizes), NATURAL_ROWS)
+def tie_rows(
+    features: list[Column], target: Column, group: Column | None, copies: bool | None, notes: Notes
+) -> Ints | None:
+    """A number for each row, shared by the rows that stay together; None if every row stands alone."""
+    named = by_first_appearance(ranks(group.values)) if group else np.arange(len(target.values))
+    patterns = None if copies is False else _patterns([column.values for column in features])
+    groups = named if patterns is None else _with_copies(named, patterns, [*features, target], copies, notes)
+    return groups if groups.max() + 1 < len(groups) else None
+
+
+def _with_copies(
+    named: Ints, patterns: Ints, columns: list[Column], wanted: bool | None, notes: Notes
+) -> Ints:
+    count, sizes = len(named), np.bincount(patterns)[patterns]
+    is_common = sizes > max(NATURAL_SHARE * count, NATURAL_ROWS)
     is_copy = (sizes > 1) & ~is_common
+    groups = by_first_appearance(np.where(is_copy, patterns, -1))
+    if named.max() + 1 < count:
+        groups = _joined(named, groups)
     if wanted is None:
-        wanted = bool(is_copy.any()) and _beyond_chance([*features, target], patterns, is_common)
-        reason = (
-            "chance would not repeat rows so" if wanted else "the table is coarse enough to repeat by chance"
+        # Real copies join a group to its twin. Rows that chain many groups together are merely alike.
+        chained = np.bincount(groups).max() > max(
+            LARGEST_GROUP * count, 4 * np.bincount(named).max(), NATURAL_ROWS
         )
-        notes.choose("copies", wanted, reason)
+        wanted = not chained and _beyond_chance(columns, patterns, is_common)
+        notes.choose(
+            "copies", wanted, f"chance {'does not explain' if wanted else 'explains'} the identical rows"
+        )
     is_copy &= wanted
     if natural := int(((sizes > 1) & ~is_copy).sum()):
-        message = f"{counted(natural)} share their features with another row, as natural repeats do, and are split freely."
+        message = f"{counted(natural)} have the same features as another row. They count as natural repeats."
         notes.find("natural_repeats", None, message)
     if not is_copy.any():
-        return None
+        return named
+    records = counted(len(np.unique(patterns[is_copy])), "record")
     notes.find(
         "copies",
         None,
-        f"{counted(int(is_copy.sum()))} are copies of {counted(len(np.unique(patterns[is_copy])), 'record')}, "
-        "and the copies of a record stay on one side of every split. Set data.copies = false to split them freely.",
+        f"{counted(int(is_copy.sum()))} are copies of {records}. "
+        "The copies of a record stay on one side of every split, unless data.copies is false.",
     )
-    return by_first_appearance(np.where(is_copy, patterns, -1))
+    return groups
 
 
 def _patterns(columns: list[pl.Series]) -> Ints | None:
@@ -90,7 +106,7 @@ def _patterns(columns: list[pl.Series]) -> Ints | None:
     return None if hashes.n_unique() == len(hashes) else ranks(hashes)
 
 
-def _beyond_chance(columns: list[Column], patterns: Ints, is_common: np.ndarray) -> bool:
+def _beyond_chance(columns: list[Column], patterns: Ints, is_common: Array) -> bool:
     """Whether whole records repeat far more often than columns shuffled one by one would make them."""
     count = len(patterns)
     log_chance = np.zeros(count)

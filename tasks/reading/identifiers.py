@@ -14,7 +14,7 @@ NEARLY_DISTINCT = 0.9
 _THINGS = "subject|subj|patient|participant|person|customer|cust|client|user|household|account|member|student"
 _ID_NAME = re.compile(
     rf"(^| )(id|uuid|guid|key)( \d+)?$|^id |^({_THINGS}|order|session|record|row|case)id$"
-    rf"|^({_THINGS})( (no|nr|num|number|code|name))?$|^(row ?names?|unnamed 0)$"
+    rf"|^({_THINGS})( (no|nr|num|number|code|name))?$|^(nr|row ?names?|unnamed 0)$"
 )
 # These also name counts and measurements, so they mark an id only if the values hardly repeat.
 _SERIAL_NAME = re.compile(r"(^| )(no|nr|number|code|serial)$|^(index|idx|row|obs)$")

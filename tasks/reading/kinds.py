@@ -48,11 +48,11 @@ def _prepared(name: str, values: pl.Series, table: Table, spec: DataSpec) -> Col
     elif dtype == pl.Datetime:
         values = plain_dates(values)
     elif dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
-        values = _whole_if_possible(values.cast(pl.Float64).fill_nan(None))
-    elif dtype.is_integer() and not values.cast(pl.Int64, strict=False).null_count() > values.null_count():
+        values = _whole_if_possible(_without_nan(values.cast(pl.Float64)))
+    elif dtype.is_integer() and values.cast(pl.Int64, strict=False).null_count() == values.null_count():
         values = values.cast(pl.Int64)
     elif dtype not in (pl.Boolean, pl.Date) and not (dtype == pl.String and table.separator):
-        values = trimmed(values.cast(pl.String))
+        [values] = trimmed([values.cast(pl.String)])
     if name in spec.merge:
         values = values.cast(pl.String).replace(spec.merge[name])
     if spec.missing and (values.dtype == pl.String or values.dtype.is_numeric()):
@@ -64,6 +64,10 @@ def _prepared(name: str, values: pl.Series, table: Table, spec: DataSpec) -> Col
         values = blanked(values, is_marker)
     column.values = values
     return column
+
+
+def _without_nan(numbers: pl.Series) -> pl.Series:
+    return pl.Series(numbers.to_numpy(), nan_to_null=True)
 
 
 def _whole_if_possible(numbers: pl.Series) -> pl.Series:
@@ -95,9 +99,12 @@ class _Typist:
 
     def _read_text(self, column: Column) -> None:
         text = column.values
+        if not text.count():
+            return
         if (text[0] or "'").startswith("'") and text.str.contains("^'.*'$").all():
-            text = column.values = trimmed(text.str.strip_chars("'"))
-        numbers = text.cast(pl.Float64, strict=False).fill_nan(None)
+            [text] = trimmed([text.str.strip_chars("'")])
+            column.values = text
+        numbers = _without_nan(text.cast(pl.Float64, strict=False))
         unread = text.filter(numbers.is_null()) if numbers.null_count() > text.null_count() else None
         markers = [] if unread is None else markers_in(unread)
         text = blanked(text, text.is_in(markers)) if markers else text
@@ -190,7 +197,7 @@ class _Typist:
         return True
 
     def _drop_infinities(self, column: Column) -> None:
-        infinite = column.values.is_infinite()
+        infinite = pl.Series(np.isinf(column.values.to_numpy()))
         if count := int(infinite.sum()):
             column.values = _whole_if_possible(blanked(column.values, infinite))
             self._find("infinite_values", column, f"is infinite in {counted(count)}, which count as missing.")

@@ -51,7 +51,7 @@ def check_labels(target: Column, markers_elsewhere: set[str], spec: DataSpec) ->
         if marker.lower() != "none" and (marker in markers_elsewhere or others in _NO_AND_YES):
             raise FoldwiseError(
                 f'"{marker}" in the target "{target.name}" may be a class or a missing value. '
-                f'Set data.missing = ["{marker}"] to leave those rows out, or data.missing = [] to keep the class.'
+                f'Set data.missing = ["{marker}"] to leave those rows out, or to [] to keep the class.'
             )
 
 

@@ -21,7 +21,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
 def names_target(row: Sequence[str], spec: DataSpec) -> bool:
-    return loosely(spec.target) in map(loosely, row)
+    return f"\0{loosely(spec.target)}\0" in loosely("\0".join(["", *row, ""]))
 
 
 def find_table(top: Rows, spec: DataSpec, notes: Notes) -> tuple[int, bool]:
@@ -37,8 +37,7 @@ def find_table(top: Rows, spec: DataSpec, notes: Notes) -> tuple[int, bool]:
         naming = [at for at in wide if names_target(top[at], spec)]
         # A word that recurs down the table is a value, unless the whole header recurs with it.
         if naming and (spec.header or all(top[at] == top[naming[-1]] for at in naming[1:])):
-            start = max(naming[:2], key=lambda at: filled[at])
-            header, reason = True, "a row names the target"
+            start, header, reason = naming[0], True, "a row names the target"
         elif spec.header or _looks_like_names(top[wide[0]], top[wide[0] + 1 :], spec):
             start, header, reason = wide[0], True, "the first row looks like names"
     if spec.header is None:

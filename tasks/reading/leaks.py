@@ -24,7 +24,7 @@ def stop_leaks(
     """Refuse features that restate the target, unless they are kept, and name those that come close."""
     rows = _sample(target, groups)
     y, is_amount = target.y[rows], not target.classes
-    if np.ptp(y) == 0:
+    if y.min() == y.max():
         return
     y_levels = np.unique(y, return_inverse=True)[1]
     leaks: list[tuple[list[str], str]] = []
@@ -70,13 +70,14 @@ def stop_leaks(
 
 
 def _sample(target: Target, groups: Ints | None) -> Ints:
-    """Shuffled rows, with every rare class among them, and one row of each group when groups are many.
+    """Shuffled rows, with every rare class among them, and without rows that repeat their group's target.
 
     Within a group, a feature and the target can repeat together without one giving the other away.
     """
     rows = np.random.default_rng(0).permutation(len(target.y))
     if groups is not None and groups.max() >= 10:
-        rows = rows[np.sort(np.unique(groups[rows], return_index=True)[1])]
+        outcomes = groups * len(rows) + np.unique(target.y, return_inverse=True)[1]
+        rows = rows[np.sort(np.unique(outcomes[rows], return_index=True)[1])]
     chosen = np.arange(len(rows)) < SAMPLE
     for label in range(len(target.classes)):
         chosen[np.flatnonzero(target.y[rows] == label)[:100]] = True
@@ -142,7 +143,7 @@ def _exact_fit(table: Floats) -> list[int]:
     table = table[list({row.tobytes(): at for at, row in enumerate(table)}.values())]
     # Any n - 1 columns fit n distinct rows, so at most a third as many are offered.
     most = min((len(table) - 3) // 3, LINEAR_COLUMNS)
-    if most < 1 or np.ptp(table[:, -1]) == 0:
+    if most < 1 or table[:, -1].min() == table[:, -1].max():
         return []
     table = table / np.maximum(np.abs(table).max(axis=0), 1e-300)
     table = (table - table.mean(axis=0)) / np.maximum(table.std(axis=0), 1e-12)

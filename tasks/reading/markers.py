@@ -11,8 +11,10 @@ MARKERS_IN_TEXT = ["?"]
 
 
 def markers_in(text: pl.Series) -> list[str]:
-    found = text.filter(text.str.len_bytes() <= max(map(len, MARKERS))).unique()
-    return sorted(found.filter(found.str.to_lowercase().is_in(list(MARKERS))))
+    found = text.unique()
+    if len(found) > 1000:
+        found = found.filter(found.str.to_lowercase().is_in(list(MARKERS)))
+    return sorted(cell for cell in found.to_list() if cell and cell.lower() in MARKERS)
 
 
 def blanked(values: pl.Series, mask: pl.Series) -> pl.Series:
@@ -20,7 +22,8 @@ def blanked(values: pl.Series, mask: pl.Series) -> pl.Series:
     return values.clone().scatter(mask.arg_true(), None) if mask.any() else values
 
 
-def trimmed(text: pl.Series) -> pl.Series:
-    """Text without the spaces around it; a blank is missing."""
-    text = text.str.strip_chars()
-    return blanked(text, text == "")
+def trimmed(columns: list[pl.Series]) -> list[pl.Series]:
+    """The columns without spaces around their text; a blank is missing."""
+    text = pl.col(pl.String).str.strip_chars()
+    frame = pl.DataFrame({str(at): values for at, values in enumerate(columns)})
+    return [values.alias("") for values in frame.with_columns(pl.when(text != "").then(text))]

@@ -57,7 +57,7 @@ def assign_roles(
     if left_out := [name for name in ids if name not in roles]:
         for name in left_out:
             roles[name] = ("ignored", ids[name].reason)
-            message = f'Column "{name}" {ids[name].reason}, so it is not a feature. List it under data.keep to use it.'
+            message = f'Column "{name}" {ids[name].reason}, so it is no feature unless data.keep lists it.'
             notes.find(ids[name].code, name, message)
         reasons = "; ".join(f'"{name}" {ids[name].reason}' for name in left_out[:8])
         notes.choose("ignore", spec.ignore + left_out, reasons)
@@ -127,7 +127,7 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
     if column.values.dtype != pl.String:
         return
     if column.distinct > MANY_LEVELS:
-        message = f'Column "{name}" has {column.distinct:,} levels; the built-in models merge all but the commonest.'
+        message = f'Column "{name}" has {column.distinct:,} levels; catalogue models merge the rare ones.'
         notes.find("many_levels", name, message)
     elif alike := alike_labels(column, spec):
         message = (

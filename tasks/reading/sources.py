@@ -3,6 +3,7 @@
 import glob
 import gzip
 import io
+import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,7 @@ def _read_file(path: Path, spec: DataSpec, notes: Notes, is_part: bool = False) 
             return read_workbook(path, spec, notes)
         text = _read_text(path, spec.encoding or "utf-8")
         if suffix in (".jsonl", ".ndjson"):
-            return _from_frame(pl.read_ndjson(io.StringIO(text), infer_schema_length=None), notes)
+            return _from_frame(_read_json_lines(text), notes)
     except (pl.exceptions.PolarsError, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise FoldwiseError(
             f"the file is damaged, or not what its name says: {str(error).splitlines()[0]}"
@@ -80,6 +81,12 @@ def _read_file(path: Path, spec: DataSpec, notes: Notes, is_part: bool = False) 
     except OSError as error:
         raise SourceUnavailable(f"the file cannot be opened: {error.strerror or error}.") from None
     return read_arff(text, notes) if suffix == ".arff" else read_delimited(text, spec, notes)
+
+
+def _read_json_lines(text: str) -> pl.DataFrame:
+    if "NaN" in text or "Infinity" in text:  # Python's json writes these bare, which Polars refuses
+        text = re.sub(r'("(?:[^"\\]|\\.)*")|NaN|-?Infinity', lambda found: found[1] or f'"{found[0]}"', text)
+    return pl.read_ndjson(io.StringIO(text), infer_schema_length=None)
 
 
 def _read_text(path: Path, encoding: str) -> str:

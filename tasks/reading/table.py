@@ -67,7 +67,7 @@ class Column:
 
 def ranks(values: pl.Series) -> Ints:
     """Dense ranks from 0, and -1 for a missing value."""
-    return values.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
+    return values.rank("dense").fill_null(strategy="zero").to_numpy().astype(np.int64) - 1
 
 
 def where(mask: pl.Series) -> Ints:

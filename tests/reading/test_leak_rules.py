@@ -1,0 +1,186 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from foldwise.schemas.errors import FoldwiseError
+
+DAYS = pl.Series([date(2020, 1, 1) + timedelta(day) for day in range(200)])
+
+
+@pytest.fixture
+def series(noise, rng):
+    return noise.with_columns(day=DAYS, y=rng.normal(size=200).cumsum())
+
+
+def test_a_row_number_is_no_feature_however_the_rows_were_shuffled_or_filtered(load, noise, found):
+    numbered = noise.sort("y").with_row_index("n")
+    for table in (numbered, numbered.sample(150, shuffle=True, seed=1), numbered.gather_every(5)):
+        assert found(load(table), "row_number") == ["n"]
+    assert load(numbered).features.columns == ["a", "b", "c"]
+    assert "n" in load(numbered, keep=["n"]).features.columns
+
+
+def test_ids_and_free_text_are_left_out_but_lookalikes_stay(load, noise, rng):
+    dataset = load(
+        noise.with_columns(
+            customerID=rng.choice(10**9, 200, replace=False),
+            order_no=rng.choice(10**9, 200, replace=False),
+            token=pl.Series([f"{at:x}z" for at in range(200)]),
+            note=pl.Series([f"the customer rang about item {at % 90}" for at in range(200)]),
+            paid=rng.choice(10**6, 200, replace=False),
+            price_index=rng.choice(10**6, 200, replace=False),
+            region_id=rng.integers(4, size=200),
+        )
+    )
+    assert dataset.spec.ignore == ["customerID", "order_no", "token", "note"]
+    assert dataset.columns.filter(kind="text")["column"].to_list() == ["token", "note"]
+    assert dataset.groups is None
+
+
+def test_an_id_that_repeats_becomes_the_group(load, noise):
+    table = noise.with_columns(patient_id=pl.Series([None, None, *(900 - at // 4 for at in range(198))]))
+    dataset = load(table)
+    assert dataset.spec.group == "patient_id" and "patient_id" not in dataset.features.columns
+    assert list(dataset.groups) == [0, 1, *(2 + at // 4 for at in range(198))]
+    assert load(table, group=False).groups is None
+
+
+def test_an_id_with_a_dominant_value_is_only_suggested(load, noise, found):
+    dataset = load(noise.with_columns(shop_id=np.maximum(np.arange(200) // 2, 20)))
+    assert dataset.groups is None and found(dataset, "possible_group") == ["shop_id"]
+
+
+def test_copies_of_a_record_stay_together_whatever_their_row_numbers(load, noise):
+    stacked = pl.concat([noise, noise]).with_row_index()
+    assert list(load(stacked).groups) == [*range(200), *range(200)]
+    assert load(stacked, copies=False).groups is None
+
+
+def test_copies_join_the_groups_that_they_span(load, noise):
+    table = pl.concat([noise[:199], noise[:1]]).with_columns(home=np.arange(200) // 2)
+    assert list(load(table, group="home").groups) == [*(np.arange(198) // 2), 0, 0]
+
+
+@pytest.mark.parametrize("levels", [2, 5, 12, 40])
+def test_a_coarse_table_repeats_naturally(load, rng, levels, found):
+    table = {name: [f"v{level}" for level in rng.integers(levels, size=2000)] for name in "abc"}
+    dataset = load(table | {"y": rng.integers(2, size=2000)})
+    assert dataset.groups is None and found(dataset, "natural_repeats")
+
+
+def test_one_very_common_row_is_no_copy(load, rng):
+    values = rng.normal(size=(2000, 12)) * (rng.random((2000, 1)) < 0.7)
+    assert load(pl.DataFrame(values).with_columns(y=rng.integers(2, size=2000))).groups is None
+
+
+def test_a_time_series_is_split_by_time_in_either_direction(load, series):
+    assert list(load(series).times) == list(range(200))
+    assert list(load(series.reverse()).times) == list(range(199, -1, -1))
+    assert load(series.with_columns(y=pl.col("y") > pl.col("y").median())).spec.time == "day"
+
+
+def test_other_dates_are_ordinary_columns(load, noise, series, found):
+    shuffled = series.sample(fraction=1, shuffle=True, seed=1)
+    sorted_within_days = noise.with_columns(day=DAYS.gather(np.arange(200) // 10)).sort("day", "y")
+    for table in (noise.with_columns(day=DAYS), sorted_within_days, shuffled):
+        dataset = load(table)
+        assert dataset.times is None and dataset.features["day"].dtype == pl.Date
+    assert found(load(shuffled), "possible_time_series") == ["day"]
+
+
+def test_time_wins_over_an_inferred_group_and_an_explicit_key_over_both(load, series):
+    table = series.with_columns(user_id=np.arange(200) % 50)
+    assert (load(table).spec.time, load(table).groups) == ("day", None)
+    assert load(table, group="user_id").times is None
+    assert load(table, time=False).spec.group == "user_id"
+    with pytest.raises(FoldwiseError, match="Choose one"):
+        load(table, group="user_id", time="day")
+
+
+def test_a_time_column_needs_a_moment_in_every_row(load, series):
+    with pytest.raises(FoldwiseError, match="missing in 1 row"):
+        load(series.with_columns(pl.col("day").shift()), time="day")
+    with pytest.raises(FoldwiseError, match="dates or numbers"):
+        load(series.with_columns(day=pl.Series(["May", "June"] * 100)), time="day")
+
+
+YES = pl.col("y") == "yes"
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        pl.col("y"),
+        YES,
+        pl.when(YES).then(3).otherwise(8),
+        pl.when(YES).then(pl.lit("closed")),
+        pl.when(pl.col("a") > -1).then(~YES),
+    ],
+)
+def test_a_recoded_class_is_refused_until_the_spec_decides(load, noise, found, leak):
+    table = noise.with_columns(outcome=leak)
+    with pytest.raises(FoldwiseError, match=r'"outcome" is a copy.*data\.ignore.*data\.keep'):
+        load(table)
+    assert load(table, ignore=["outcome"]).findings.filter(severity="serious").is_empty()
+    assert found(load(table, keep=["outcome"]), "leak_kept") == ["outcome"]
+
+
+@pytest.mark.parametrize("leak", [pl.col("y") * 2 + 1, -pl.col("y").exp()])
+def test_a_rescaled_amount_is_refused(load, noise, rng, leak):
+    with pytest.raises(FoldwiseError, match='"other" is a copy'):
+        load(noise.with_columns(y=rng.normal(size=200)).with_columns(other=leak))
+
+
+@pytest.mark.parametrize("gaps", [0, 30])
+def test_an_exact_sum_is_refused_and_only_its_terms_are_named(load, noise, found, gaps):
+    table = noise.with_columns(y=pl.col("a") - 3 * pl.col("c") + 5).with_columns(
+        a=pl.when(pl.int_range(200) >= gaps).then("a")
+    )
+    with pytest.raises(FoldwiseError, match='t: "a" and "c" combine linearly'):
+        load(table)
+    assert not found(load(table, ignore=["a"]), "leak_kept")
+    assert found(load(table, keep=["a", "c"]), "leak_kept") == ["a"]
+
+
+def test_a_sum_is_seen_inside_a_few_groups(load, rng):
+    table = pl.DataFrame(rng.normal(size=(240, 30))).with_columns(shop=np.arange(240) % 12)
+    with pytest.raises(FoldwiseError, match="combine linearly"):
+        load(table.with_columns(y=pl.sum_horizontal(pl.nth(range(6)))), group="shop")
+
+
+def test_rows_that_would_chain_the_groups_into_one_are_no_copies(load, noise, rng):
+    table = noise[rng.integers(200, size=600)].with_columns(user_id=np.arange(600) // 10)
+    assert list(load(table).groups) == list(np.arange(600) // 10)
+
+
+def test_wide_noise_is_no_leak_although_it_fits_exactly(load, rng):
+    table = pl.DataFrame(rng.normal(size=(200, 2000))).with_columns(y=rng.normal(size=200))
+    assert load(table).findings.is_empty()
+
+
+def test_a_chance_match_in_a_tiny_table_is_no_leak(load):
+    assert load({"x": [5, 5, 9, 9], "y": list("aabb")}).findings.filter(severity="serious").is_empty()
+
+
+def test_what_is_constant_within_groups_is_no_recoding(load, rng):
+    people = pl.DataFrame({"user_id": range(30), "height": rng.normal(size=30), "y": rng.normal(size=30)})
+    visits = people[np.repeat(np.arange(30), 8)].with_columns(pulse=rng.normal(size=240))
+    assert load(visits).findings.filter(severity="serious").is_empty()
+
+
+def test_a_nearly_perfect_feature_is_named_and_a_merely_good_one_is_not(load, noise, found):
+    table = noise.sort("y").with_columns(
+        refund=YES * 10 + pl.col("a"),
+        closed_on=pl.when(YES).then(DAYS),
+        good=YES * 2 + pl.col("b"),
+        flag=pl.col("c") > 0,
+    )
+    assert sorted(found(load(table, time=False), "suspicious_feature")) == ["closed_on", "refund"]
+
+
+def test_a_leak_of_a_rare_class_is_seen_in_a_large_table(load, rng, found):
+    y = np.arange(60_000) % 6000 == 0
+    dataset = load({"x": rng.normal(size=len(y)) + 20 * y, "y": y})
+    assert found(dataset, "suspicious_feature") == ["x"]
