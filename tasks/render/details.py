@@ -1,5 +1,6 @@
 """The tables that only the page shows. An empty list means that the run has nothing for that table."""
 
+import numpy as np
 import polars as pl
 
 from foldwise.schemas.result import Batch, Run
@@ -9,18 +10,20 @@ from foldwise.tasks.render.plots import views
 from foldwise.tasks.render.tables import Column, Table, score_column, words_column
 from foldwise.tasks.render.text import MISSING, Digits, p_value
 from foldwise.tasks.stats.metrics import METRICS
-from foldwise.tasks.stats.words import listed
+from foldwise.tasks.stats.words import listed, percent
 
 MOST_ROWS = 200  # of a table that grows with the data
 
 
 def tests(run: Run) -> Table:
     """Each model against the leader, by every test that was made."""
-    found, rows = facts.against_leader(run), facts.metric_rows(run)
-    deciding = found.filter("decides").unique("model", keep="first", maintain_order=True)
+    found = facts.against_leader(run)
+    deciding = found.filter("decides")
     if deciding.is_empty():
         return []
     models, show = deciding["model"].to_list(), facts.digits(run.report, run.info.metrics[0])
+    if any(0 < abs(gap) < 10**-show.decimals for gap in deciding["difference"].drop_nulls()):
+        show = Digits(show.decimals + 1)
     gaps = [
         show.interval(gap, low, high, "+")
         for gap, low, high in deciding.select("difference", "ci_low", "ci_high").rows()
@@ -29,14 +32,14 @@ def tests(run: Run) -> Table:
     table = [
         words_column("model", models),
         Column("difference (95% interval)", gaps),
-        Column("adjusted p", [p_value(rows[model]["p_adjusted"]) for model in models]),
+        Column("adjusted p", list(map(p_value, deciding["p_adjusted"]))),
     ]
     for test in dict.fromkeys([*deciding["test"], *found["test"]]):
         table.append(
             Column(f"p, {TESTS[test][0]}", [p_value(p_values.get((model, test))) for model in models])
         )
     if deciding["p_equivalent"].is_not_null().any():
-        chances = [MISSING if p is None else f"{100 * p:.0f}%" for p in deciding["p_equivalent"]]
+        chances = [MISSING if p is None else percent(p) for p in deciding["p_equivalent"]]
         table.append(Column("chance that it is negligible", chances))
     return table
 
@@ -49,7 +52,7 @@ def scores(run: Run, metric: str) -> Table:
         "oob": "out-of-bag",
         "boot632": ".632",
         "boot632plus": ".632+",
-        "apparent": "on its training rows",
+        "apparent": "training rows",
     }
     others = [score_column(run, metric, field, header) for field, header in fields.items()]
     return [
@@ -115,8 +118,8 @@ def _how_often(values: pl.Series) -> str:
     tally = values.value_counts().sort("count", "value", descending=[True, False])
     numbers = values.cast(pl.Float64, strict=False)
     if tally.height > 6 and not numbers.has_nulls():
-        return f"from {numbers.min():.3g} to {numbers.max():.3g}, median {numbers.median():.3g}"  # type: ignore[str-bytes-safe]
-    return "; ".join(f"{value} in {times} of {len(values)}" for value, times in tally.rows())
+        return "from {:.3g} to {:.3g}, median {:.3g}".format(*np.quantile(numbers.to_numpy(), [0, 1, 0.5]))
+    return "; ".join(f"{value} ({times} of {len(values)} splits)" for value, times in tally.rows())
 
 
 def choices(run: Run) -> Table:

@@ -7,6 +7,7 @@ import polars as pl
 
 from foldwise.schemas.arrays import Floats
 from foldwise.schemas.result import Run
+from foldwise.tasks.render.plots.labels import text_width
 from foldwise.tasks.render.text import Digits
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.standings import BASELINE as BASELINE
@@ -74,21 +75,16 @@ def against_leader(run: Run) -> pl.DataFrame:
         ci_low=-pl.col("ci_high"),
         ci_high=-pl.col("ci_low"),
     )
-    both = pl.concat([as_stored, turned]).sort("decides", descending=True, maintain_order=True)
-    columns = [
-        "model",
-        "test",
-        "difference",
-        "ci_low",
-        "ci_high",
-        "p_value",
-        "p_equivalent",
-        "decides",
-        "note",
-    ]
-    return in_rank_order(
-        run, both.unique(["model", "test"], keep="first", maintain_order=True).select(columns)
-    )
+    kept = ["test", "difference", "ci_low", "ci_high", "p_value", "p_adjusted", "p_equivalent", "decides"]
+    return in_rank_order(run, pl.concat([as_stored, turned]).select("model", *kept))
+
+
+def class_codes(run: Run) -> list[str]:
+    """Short stand-ins for the classes: the labels if they are short, or else letters, unlike any number."""
+    labels = list(run.info.classes)
+    if max(map(text_width, labels)) <= 24:
+        return labels
+    return [chr(ord("A") + at % 26) * (1 + at // 26) for at in range(len(labels))]
 
 
 def run_ids(run: Run) -> list[str]:

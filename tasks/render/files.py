@@ -34,10 +34,13 @@ def _files(html: str, markdown: str, report: pl.DataFrame, workbook: bytes) -> d
 
 
 def main_plot_png(run: Run) -> bytes:
-    """The ranked scores, or no bytes if no model has a defined score."""
+    """The ranked scores."""
     from foldwise.tasks.render.plots import canvas, catalogue, views
 
-    return canvas.png(catalogue.figure(run, "scores"), dpi=110) if views.scores(run).height else b""
+    defined = views.scores(run).height
+    return canvas.png(
+        catalogue.figure(run, "scores") if defined else canvas.notice("No model has a score."), 110
+    )
 
 
 def preload() -> None:

@@ -9,7 +9,8 @@ from foldwise.tasks.render.tables import Table
 from foldwise.tasks.render.text import plain
 
 # An underscore inside a word and a lone bracket are no markup, and they are common enough to leave alone.
-_MARKUP = re.compile(r"[\\`*|$~#&]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|^[-+](?=[\s-])|:(?=//)")
+_MARKUP = re.compile(r"[\\`*|$~#&]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|^[-+](?!\d)|:(?=//)")
+_LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 
 
 def run_markdown(run: Run) -> str:
@@ -22,7 +23,7 @@ def run_markdown(run: Run) -> str:
         _section("Serious findings about the data", facts.findings(run, "serious")),
         "## Scores",
         _table(tables.report_table(run)),
-        _bullets(words.table_notes(run)),
+        _bullets(words.table_notes(run, run.info.metrics)),
         _escape(words.in_practice(run, facts.leader(run))),
         _section("Failures", words.failures(run)),
         _section("Gates", words.gates(run)),
@@ -48,7 +49,8 @@ def _document(result: Run | Batch, headline: list[str], *blocks: str) -> str:
 
 
 def _escape(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", plain(text).strip()).replace("<", "&lt;").replace(">", "&gt;")
+    escaped = _LIST_NUMBER.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", plain(text).strip()))
+    return escaped.replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _bullets(sentences: Iterable[str]) -> str:

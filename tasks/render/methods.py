@@ -112,4 +112,4 @@ def _bootstrap(run: Run) -> str:
 
 def _software(result: Run | Batch) -> str:
     versions = [f"{name} {version}" for name, version in result.info.versions.items()]
-    return f"The analysis used {listed(versions)}."
+    return f"The installed versions were {listed(versions)}."

@@ -48,8 +48,11 @@ def batch_page(batch: Batch) -> str:
     diagrams = {}
     with canvas.style():
         for metric in tables.ranked_metrics(batch):
+            ranks = tables.mean_ranks(batch, metric)
+            if ranks["critical_difference"].has_nulls():  # one table, or one model
+                continue
             diagrams[metric] = _panel(
-                rows.critical_difference(tables.mean_ranks(batch, metric), batch.spec.compare.alpha),
+                rows.critical_difference(ranks, batch.spec.compare.alpha),
                 "Critical-difference diagram",
                 "Nemenyi's test cannot tell apart the models that a black bar joins. It sees only ranks, "
                 "so it can differ from the Wilcoxon tests in the table.",

@@ -29,7 +29,7 @@ def run_workbook(run: Run) -> bytes:
         *words.remarks(run),
         *facts.findings(run, "serious"),
         words.in_practice(run, facts.leader(run)),
-        *words.table_notes(run),
+        *words.table_notes(run, run.info.metrics),
         *words.failures(run),
         *words.gates(run),
         *run.info.changes,

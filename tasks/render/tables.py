@@ -82,10 +82,7 @@ def _cell(value: object) -> str:
 
 
 def ranked_metrics(batch: Batch) -> list[str]:
-    """The metrics with a ranking across tables, those that rank the tables themselves first."""
-    ranked = batch.ranks["metric"].unique(maintain_order=True).to_list()
-    main = [metric for metric in ranked if metric in {table.metric for table in batch.info.tables}]
-    return main or ranked[:1]
+    return batch.ranks["metric"].unique(maintain_order=True).to_list()
 
 
 def mean_ranks(batch: Batch, metric: str) -> pl.DataFrame:
@@ -101,7 +98,7 @@ def ranks_table(batch: Batch, metric: str) -> Table:
     return [
         words_column("model", models),
         Column(f"mean rank by {METRICS[metric].label}", [Digits(2)(rank) for rank in ranks["mean_rank"]]),
-        Column("p against the first", against_first),
+        Column("adjusted p against the first", against_first),
     ]
 
 

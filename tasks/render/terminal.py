@@ -33,7 +33,7 @@ def print_run(run: Run) -> None:
     else:
         _table(console, tables.ranking_table(run))
         _table(console, [whole[0], *tables.other_scores(run)])
-    _say(console, words.table_notes(run), "dim")
+    _say(console, words.table_notes(run, run.info.metrics), "dim")
     _say(console, [words.in_practice(run, facts.leader(run))])
     _say(console, words.failures(run), "red")
     for gate, sentence in zip(run.info.gates, words.gates(run), strict=True):
@@ -120,5 +120,8 @@ def _table(console: Console, table: Table) -> None:
             grid.add_row(
                 *(_text(console, cell, of.get(cell, "")) for cell, of in zip(row, styles, strict=True))
             )
-        console.print(grid)
+        for segments in console.render_lines(grid, pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            console.print(line)
         console.print()

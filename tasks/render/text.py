@@ -39,7 +39,8 @@ class Digits:
             return MISSING
         if value and (self.decimals > 7 or abs(value) >= 1e10):
             return f"{value:{sign}.2e}"
-        return f"{value:{sign}z,.{min(self.decimals, 7)}f}"
+        # A tiny difference keeps its sign, which says who is ahead.
+        return f"{value:{sign if sign and value else 'z'},.{min(self.decimals, 7)}f}"
 
     def interval(self, value: float | None, low: float | None, high: float | None, sign: str = "") -> str:
         if value is None or low is None or high is None:

@@ -4,7 +4,8 @@ import numpy as np
 
 from foldwise.schemas.result import Batch, Run
 from foldwise.tasks.render import facts
-from foldwise.tasks.render.text import count, per_hundred, plural
+from foldwise.tasks.render.text import capital, count, per_hundred, plural
+from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.words import listed
 
 
@@ -69,16 +70,16 @@ def _confused_classes(run: Run, model: str) -> str:
 
 
 def remarks(run: Run) -> list[str]:
-    """What the comparison adds to the verdict and the recommendation."""
+    """What the comparison adds to the verdict, and its rulings on the best few challengers of a reference."""
     conclusion = run.info.conclusion
-    decisions = [one.text for one in conclusion.decisions if one.text != conclusion.recommendation]
-    return [*conclusion.notes, *decisions]
+    rulings = [one.text for one in conclusion.decisions[:3] if one.text != conclusion.recommendation]
+    return [*conclusion.notes, *rulings]
 
 
-def table_notes(run: Run) -> list[str]:
-    """Why a cell of the report table is empty or unusual. Models with the same note share a line."""
+def table_notes(run: Run, metrics: list[str]) -> list[str]:
+    """Why a cell of these metrics is empty or unusual. Models with the same note share a line."""
     places: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for metric in run.info.metrics:
+    for metric in metrics:
         models: dict[str, list[str]] = {}
         for model, row in facts.metric_rows(run, metric).items():
             if row["note"] and row["verdict"] != "failed":
@@ -89,9 +90,9 @@ def table_notes(run: Run) -> list[str]:
     notes = []
     for (note, owners), labels in places.items():
         whose = "every model" if owners == everyone else listed(owners)
-        notes.append(f"{listed(labels)} of {whose}: {note[0].lower()}{note[1:]}")
-    if any(facts.is_macro(run, metric) for metric in run.info.metrics):
-        notes.insert(0, "A macro score is the mean over the classes, so each class counts equally.")
+        notes.append(f"{capital(listed(labels))} of {whose}. {note}")
+    if averaged := [METRICS[metric].label for metric in metrics if facts.is_macro(run, metric)]:
+        notes.insert(0, f"{capital(listed(averaged))}: macro averages, in which each class counts equally.")
     return notes
 
 

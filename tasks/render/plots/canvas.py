@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO, StringIO
+from math import ceil
 from typing import Any, Literal
 
 import matplotlib as mpl
@@ -152,7 +153,7 @@ def row_chart(names: Sequence[str], x_label: str, spare_rows: float = 0) -> Char
     labels = [wrap(name, NAME_WIDTH, lines=3) for name in names]
     pitch = 10 + LINE * max(map(len, labels))
     left = max(text_width(line) for lines in labels for line in lines) + 12
-    chart = _chart(pitch * (len(names) + spare_rows), left, 4, x_label, x_ticks=4)
+    chart = _chart(pitch * (len(names) + spare_rows), left, 4, x_label, x_ticks=4 if left > 135 else 5)
     axes = chart.axes
     axes.set_ylim(len(names) - 0.5, -0.5 - spare_rows)
     axes.yaxis.set_visible(False)
@@ -171,7 +172,7 @@ def stand_alone(chart: Chart, title: str) -> Figure:
     figure, labels = chart.figure, [_one_line(key.label) for key in chart.keys]
     widest = max(map(text_width, labels), default=0) + 45
     columns = max(1, min(3, int(WIDTH // widest)))
-    height, above, below, side = figure.get_figheight() * 72, 34, 8 + 18 * -(-len(labels) // columns), 12
+    height, above, below, side = figure.get_figheight() * 72, 34, 8 + 18 * ceil(len(labels) / columns), 12
     total, width = height + above + below, WIDTH + 2 * side
     figure.set_size_inches(width / 72, total / 72)
     box = chart.axes.get_position()
@@ -190,6 +191,14 @@ def stand_alone(chart: Chart, title: str) -> Figure:
     if labels:
         handles = [Line2D([], [], color=key.colour, **SHAPES[key.shape]) for key in chart.keys]
         figure.legend(handles, labels, loc="lower left", ncols=columns, frameon=False, fontsize=11)
+    return figure
+
+
+def notice(words: str) -> Figure:
+    """A figure that says why there is no plot."""
+    with style():
+        figure = ShownFigure(figsize=(WIDTH / 72, 0.5))
+        figure.text(0.02, 0.4, words)
     return figure
 
 

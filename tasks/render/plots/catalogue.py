@@ -44,14 +44,14 @@ PLOTS = {
         "number of comparisons."),
     "confusion": Plot(views.confusion, rows.confusion, "Confusion matrix of {model}"),
     "roc": Plot(curves.roc, lines.roc, "ROC curves",
-        "What is caught against the false alarms that it costs, over all thresholds. Top left is best."),
+        "Catching more rows costs more false alarms. The closer to the top left, the better."),
     "precision_recall": Plot(curves.precision_recall, lines.precision_recall, "Precision against recall",
-        "How many of the flagged rows are right as more are caught. Top right is best."),
+        "Catching more rows makes the flags less often right. The closer to the top right, the better."),
     "threshold": Plot(curves.threshold, lines.threshold, "Moving the threshold of {model}",
-        "A higher threshold flags fewer rows. One picked from this plot will do a little worse on new rows "
+        "A higher threshold flags fewer rows. One picked from this plot may do a little worse on new rows "
         "than it does here."),
     "calibration": Plot(curves.calibration, lines.calibration, "Can the probabilities be trusted?",
-        "On the dashed line, a predicted 0.7 comes true 70% of the time. Below it, the model is too sure."),
+        "On the dashed line, a predicted 0.7 comes true 70% of the time. Below it, the prediction is too high."),
     "residuals": Plot(curves.residuals, lines.residuals, "Where {model} misses",
         "Rows are grouped by their prediction. Above the dashed line the model predicts too little, "
         "and below it too much."),

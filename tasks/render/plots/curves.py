@@ -36,9 +36,7 @@ def _truth_and_scores(run: Run, rows: pl.DataFrame) -> tuple[Array, Floats]:
     labels = list(run.info.classes)
     truth = rows["truth"].cast(pl.Enum(labels)).to_physical().to_numpy()
     scores = rows["class_scores"].list.to_array(len(labels)).to_numpy()
-    shown = (
-        np.arange(len(labels)) if run.info.positive is None else np.array([labels.index(run.info.positive)])
-    )
+    shown = [at for at, label in enumerate(labels) if run.info.positive in (None, label)]
     return truth[:, None] == shown, scores[:, shown]
 
 

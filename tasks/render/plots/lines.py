@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from math import ceil
 
 import numpy as np
 import polars as pl
@@ -56,7 +57,7 @@ def calibration(run: Run, frame: pl.DataFrame) -> Chart:
 
 def threshold(run: Run, frame: pl.DataFrame) -> Chart:
     score = "probability" if frame["model"][0] in run.info.probabilistic else "score"
-    chart = canvas.xy_chart(f"least {score} at which a row is flagged", "score at that threshold")
+    chart = canvas.xy_chart(f"least {score} at which a row is flagged", "precision, recall and F1")
     chart.draw(frame["threshold"], frame["precision"], BLUE, "line", "precision")
     chart.draw(frame["threshold"], frame["recall"], VERMILION, "line", "recall")
     chart.draw(frame["threshold"], frame["f1"], BLACK, "dashed", "F1")
@@ -138,7 +139,7 @@ def history(run: Run, frame: pl.DataFrame, metric: str) -> Chart:
         )
         chart.axes.vlines(x, rows["ci_low"].to_numpy(), rows["ci_high"].to_numpy(), color=colour, alpha=0.45)
         chart.draw(x, rows["estimate"], colour, "line", model, marker="o", markersize=4, linewidth=1.2)
-    ticks = range(len(runs) - 1, -1, -(-len(runs) // -4))
+    ticks = range(len(runs) - 1, -1, -ceil(len(runs) / 4))
     chart.axes.set_xticks(ticks, _moments([runs[at] for at in ticks]))
     margin = 0.3 + len(runs) / 25
     chart.axes.set_xlim(-margin, len(runs) - 1 + margin)

@@ -77,6 +77,8 @@ def _bars(chart: Chart, starts: pl.Series, ends: pl.Series, colour: str, half: f
 
 def _bias_and_variance(frame: pl.DataFrame, x_label: str, bias_label: str, variance_label: str) -> Chart:
     """A negative variance is drawn back over the bias, and thinner, so each bar still ends at the loss."""
+    # The baseline would set the scale.
+    frame = frame.filter(pl.col("model") != facts.BASELINE) if frame.height > 1 else frame
     chart, (_, loss, bias, _) = canvas.row_chart(frame["model"].to_list(), x_label), frame.get_columns()
     _bars(chart, bias * 0, bias, BLUE)
     _bars(chart, bias, loss.zip_with(loss > bias, bias), ORANGE)
@@ -86,7 +88,8 @@ def _bias_and_variance(frame: pl.DataFrame, x_label: str, bias_label: str, varia
 
 
 def squared_loss(run: Run, frame: pl.DataFrame) -> Chart:
-    return _bias_and_variance(frame, "squared loss (lower is better)", "bias² + noise", "variance")
+    loss = "squared loss" + " of the probabilities" * bool(run.info.classes)
+    return _bias_and_variance(frame, f"{loss} (lower is better)", "bias² + noise", "variance")
 
 
 def zero_one_loss(run: Run, frame: pl.DataFrame) -> Chart:
@@ -106,16 +109,19 @@ def seconds(run: Run, frame: pl.DataFrame) -> Chart:
 
 def confusion(run: Run, frame: pl.DataFrame) -> Chart:
     matrix, size = facts.confusion_matrix(run, frame["model"][0]), len(run.info.classes)
-    names = [f"{label} ({at})" for at, label in enumerate(run.info.classes, start=1)]
-    chart = canvas.row_chart(names, "predicted class, by its number; each row is a true class")
+    codes = facts.class_codes(run)
+    names = [
+        label + f" ({code})" * (code != label) for label, code in zip(run.info.classes, codes, strict=True)
+    ]
+    chart = canvas.row_chart(names, "predicted class; each row is an actual class")
     shares, places = np.nan_to_num(ratio(matrix, matrix.sum(axis=1, keepdims=True))), np.arange(size)
     chart.axes.xaxis.grid(False)
-    chart.axes.pcolormesh(places + 1, places, shares, cmap="Blues", vmin=0, vmax=1)
-    chart.whole_x()
+    chart.axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1)
+    chart.axes.set_xticks(places, codes, fontsize=min(11, 160 / size))
     if size <= 6:
         for (row, column), rows in np.ndenumerate(matrix):
             ink = "white" if shares[row, column] > 0.55 else BLACK
-            chart.axes.text(column + 1, row, count(rows), ha="center", va="center", color=ink, fontsize=11)
+            chart.axes.text(column, row, count(rows), ha="center", va="center", color=ink, fontsize=11)
     return chart
 
 
@@ -129,20 +135,20 @@ def critical_difference(frame: pl.DataFrame, alpha: float) -> Chart:
     """Demšar's diagram (2006), with all the names on one side so that it fits a phone."""
     ranks, distance, p = frame["mean_rank"].to_list(), frame["critical_difference"][0], frame["p_value"][0]
     # Nemenyi's test may separate models only after Friedman's has found a difference.
-    groups = tied_groups(ranks, distance if distance and p and p < alpha else np.inf)
+    groups = tied_groups(ranks, distance if p <= alpha else np.inf)
     spare = 1 + 0.4 * len(groups)
     chart = canvas.row_chart(frame["model"].to_list(), "mean rank (1 is best)", spare_rows=spare)
-    right = max(len(ranks), 1 + (distance or 0))
+    right = max(len(ranks), 1 + distance)
     left = 1 - (right - 1) / 25
     for row, rank in enumerate(ranks):
         chart.draw([left, rank, rank], [row, row, 0.3 - spare], GREY, "line", linewidth=0.8)
+    chart.axes.xaxis.grid(False)
     chart.draw(ranks, range(len(ranks)), BLUE, "dot", "mean rank")
     for at, (first, last) in enumerate(groups):
         y, label = 0.7 - spare + 0.4 * at, None if at else "cannot be told apart"
         chart.draw([ranks[first], ranks[last]], [y, y], BLACK, "line", label, linewidth=3.5)
-    if distance:
-        label = f"critical difference ({distance:.2f})"
-        chart.draw([1, 1 + distance], [-0.15 - spare] * 2, VERMILION, "line", label, marker="|")
+    label = f"critical difference ({distance:.2f})"
+    chart.draw([1, 1 + distance], [-0.15 - spare] * 2, VERMILION, "line", label, marker="|")
     chart.axes.set_xlim(left, right + 1 - left)
     chart.whole_x()
     return chart

@@ -119,7 +119,8 @@ def history(run: Run, metric: str) -> pl.DataFrame:
     """The latest runs of the models that matter most: the leader, the reference, the gated, the next best."""
     runs = facts.run_ids(run)[-HISTORY_RUNS:]
     watched = [facts.leader(run), run.spec.compare.reference, *(gate.model for gate in run.info.gates)]
-    models = list(dict.fromkeys(filter(None, [*watched, *facts.finished(run)])))[:HISTORY_MODELS]
+    learners = [model for model in facts.finished(run) if model != facts.BASELINE]
+    models = list(dict.fromkeys(filter(None, [*watched, *learners])))[:HISTORY_MODELS]
     rows = run.history.filter(
         pl.col("metric") == metric, pl.col("run_id").is_in(runs), pl.col("model").is_in(models)
     ).drop_nulls("estimate")
