@@ -92,10 +92,6 @@ def _group_and_time(
         raise FoldwiseError(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
         )
-    if time and (gaps := time.values.null_count()):
-        raise FoldwiseError(
-            f'data.time is "{time.name}", which is missing in {counted(gaps)}. Fill or remove those rows.'
-        )
     if spec.time is None:
         reason = "data.group is set" if group else "no date column makes the rows a time series"
         if not group:
@@ -104,6 +100,11 @@ def _group_and_time(
             )
         notes.choose(
             "time", time.name if time else False, "the target is autocorrelated along it" if time else reason
+        )
+    if time and (gaps := time.values.null_count()):
+        raise FoldwiseError(
+            f'the rows are to be split by "{time.name}", which is missing in {counted(gaps)}. '
+            "Fill or remove those rows, or set data.time = false for shuffled splits."
         )
     if spec.group is None:
         reason = "the rows are split by time" if time else "no id repeats in small groups"

@@ -10,6 +10,7 @@ from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Column, ranks
 
 CLEAR_CORRELATION = 0.1
+MOSTLY_DATED = 0.9  # of the rows
 IN_ORDER = 0.95  # of the steps from one row to the next go the same way
 
 # The target may well follow a date of birth, but that is age, not the passing of time.
@@ -22,7 +23,8 @@ def find_time(dates: list[Column], target: Target, has_own_order: bool, notes: N
     for column in dates:
         moments = ranks(column.values)
         if not _BIRTH.search(column.name) and (correlation := autocorrelation(moments, target)):
-            usable = moments.min() >= 0 and (not has_own_order or _in_order(moments))
+            dated = moments[moments >= 0]
+            usable = len(dated) >= MOSTLY_DATED * len(moments) and (not has_own_order or _in_order(dated))
             found.append((usable, correlation, column.name, column))
     if not found:
         return None
@@ -36,7 +38,7 @@ def find_time(dates: list[Column], target: Target, has_own_order: bool, notes: N
             f"{evidence}, so models train on the past and are tested on the future. {advice}",
         )
         return column
-    obstacle = "some rows have no date" if column.values.null_count() else "the rows are not in that order"
+    obstacle = "the rows are not all in that order"
     advice = f'If the models are to predict the future, set data.time = "{name}".'
     notes.find("possible_time_series", name, f"{evidence}, but {obstacle}, so splits are shuffled. {advice}")
     return None

@@ -100,8 +100,9 @@ def test_time_wins_over_an_inferred_group_and_an_explicit_key_over_both(load, se
 
 
 def test_a_time_column_needs_a_moment_in_every_row(load, series):
-    with pytest.raises(FoldwiseError, match="missing in 1 row"):
-        load(series.with_columns(pl.col("day").shift()), time="day")
+    for time in ("day", None):
+        with pytest.raises(FoldwiseError, match="missing in 1 row"):
+            load(series.with_columns(pl.col("day").shift()), time=time)
     with pytest.raises(FoldwiseError, match="dates or numbers"):
         load(series.with_columns(day=pl.Series(["May", "June"] * 100)), time="day")
 
