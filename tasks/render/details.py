@@ -72,7 +72,7 @@ def flattered(run: Run) -> str:
             if gain > max(margin, 10**-show.decimals) and sign * (row["apparent"] - row["oob"]) > margin:
                 cases.append(f"{model} ({show(row['boot632'])} against {show(row['estimate'])})")
     if not cases:
-        return f"Here .632 flatters no model: none gains clearly on its {facts.main_estimate(run)} score."
+        return f"Compared with {facts.main_estimate(run)}, .632 does not clearly flatter any model here."
     return f"Compared with {facts.main_estimate(run)}, .632 flatters {listed(cases)}."
 
 

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import median
+from statistics import median_high
 
 MISSING = "n/a"
+NOISE = 10  # a value this many powers of ten below the typical one is rounding error
 # Control characters, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -30,9 +31,11 @@ class Digits:
 
     @classmethod
     def for_amounts(cls, values: Iterable[float | None]) -> "Digits":
-        """Four significant digits of a typical value, or three below 1."""
-        power = math.floor(math.log10(median([abs(value) for value in values if value] or [1])))
-        return cls(max(0, 3 - power if power >= 0 else 2 - power))
+        """Four significant digits of a typical value (three below 1), and at least two of the smallest."""
+        powers = [math.floor(math.log10(abs(value))) for value in values if value] or [0]
+        typical = median_high(powers)
+        smallest = min(power for power in powers if power >= typical - NOISE)
+        return cls(max(0, 3 - typical if typical >= 0 else 2 - typical, 1 - smallest))
 
     def __call__(self, value: float | None, sign: str = "") -> str:
         if value is None:

@@ -33,6 +33,11 @@ def test_an_amount_of_any_size_keeps_three_digits(amount):
     )
 
 
+def test_a_small_loss_beside_large_ones_is_not_shown_as_zero():
+    assert Digits.for_amounts([0.0021, 480.0, 520.0])(0.0021) == "0.0021"
+    assert Digits.for_amounts([1e-16, 0.887])(0.887) == "0.887"
+
+
 @given(st.text(max_size=200))
 def test_a_wrapped_name_fits_its_box(name):
     lines = wrap(name, 165, lines=3)

@@ -88,7 +88,8 @@ def threshold(run: Run) -> pl.DataFrame:
     models = scored_models(run)
     if run.info.positive is None or not models:
         return pl.DataFrame()
-    hits, scores = (column[:, 0] for column in _truth_and_scores(run, _held_out(run, models[0])))
+    hits, scores = _truth_and_scores(run, _held_out(run, models[0]))
+    hits, scores = hits[:, 0], scores[:, 0]
     low, high = (0, 1) if models[0] in run.info.probabilistic else np.quantile(scores, [0.01, 0.99])
     cuts = low + (high - low) * STEPS[1:-1]
     true, flagged = (len(some) - np.searchsorted(np.sort(some), cuts) for some in (scores[hits], scores))
