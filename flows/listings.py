@@ -52,7 +52,7 @@ def print_comparison(verdict: str, notes: list[str], comparisons: pl.DataFrame, 
 
 
 def print_history(studies: list[Path], metrics: list[str] | None) -> None:
-    stored = {study: runs for study in studies if (runs := stored_runs(study))}
+    stored = {study: found for study in studies if (found := stored_runs(study))}
     if not stored:
         raise FoldwiseError(f"There are no runs in {studies[0]} yet.")
     for study, all_runs in stored.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 import pandera.polars as pa
 import polars as pl
@@ -200,4 +200,4 @@ def build(model: type[F], rows: pl.DataFrame | Sequence[Mapping[str, Any]], /, *
         if dtype == pl.Float64:
             column = pl.when(column.is_finite()).then(column)
         columns.append(column.alias(name))
-    return cast(DataFrame[F], model.validate(rows.with_columns(columns).select(*dtypes)))
+    return model.validate(rows.with_columns(columns).select(*dtypes))

@@ -23,7 +23,7 @@ _ONE_FIT_AT_A_TIME = threading.Lock()
 def _call(function: Callable[..., Any], started: str | None, *args: Any) -> Any:
     with _ONE_FIT_AT_A_TIME, threadpool_limits(1):
         if started:
-            distributed.Event(started).set()  # type: ignore[no-untyped-call]
+            distributed.Event(started).set()
         return function(*args)
 
 
@@ -53,8 +53,8 @@ class _Slot:
             given = [arg.future() if isinstance(arg, _Scattered) else arg for arg in args]
             future = self._client.submit(_call, function, started, *given, pure=False)
             if started:  # waiting in the cluster's queue does not count towards the timeout
-                event = distributed.Event(started, self._client)  # type: ignore[no-untyped-call]
-                while not (event.wait(0.5) or future.done()):  # type: ignore[no-untyped-call]
+                event = distributed.Event(started, self._client)
+                while not (event.wait(0.5) or future.done()):
                     pass
             return future.result(timeout)
         except (distributed.KilledWorker, CancelledError) as error:
@@ -68,7 +68,7 @@ class DaskPool(Pool):
     def __init__(self, address: str, jobs: int | None = None) -> None:
         where = address.rpartition("@")[2]
         try:
-            self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise FoldwiseError(f"run.dask: cannot reach a Dask scheduler at {where}.") from error
         try:

@@ -45,7 +45,7 @@ def fit_stopping_early(
         if attempt.recipe.use == "xgboost":
             return estimator.fit(matrix, y[inner], eval_set=[(held_matrix, y[held])], verbose=False)
         if attempt.recipe.use == "lightgbm":
-            return estimator.fit(matrix, y[inner], eval_set=[(held_matrix, y[held])])
+            return estimator.fit(matrix, y[inner], eval_X=held_matrix, eval_y=y[held])
         # Plain gradient boosting takes no holdout, so it runs to the end and is cut where it would have stopped.
         patience = estimator.n_iter_no_change
         estimator.set_params(n_iter_no_change=None).fit(matrix, y[inner])

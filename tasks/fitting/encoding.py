@@ -56,7 +56,7 @@ def _own_frame(dataset: Dataset, kind: str, table: object) -> Any:
 def make_problem(
     dataset: Dataset, splits: Splits, costs: Costs | None, frame_kinds: set[str], table: object
 ) -> Problem:
-    first_rows = np.unique(dataset.y, return_index=True)[1] if dataset.classes else []
+    first_rows = np.unique(dataset.y, return_index=True)[1][: len(dataset.classes)]
     return Problem(
         features=encode_features(dataset.features),
         frames={kind: _own_frame(dataset, kind, table) for kind in frame_kinds},

@@ -36,7 +36,7 @@ def _place(split: Split, design: Design) -> dict[str, Any]:
 
 
 def fitted_model(name: str, jobs: ModelJobs, dataset: Dataset, design: Design) -> FittedModel:
-    fits = [
+    fits: list[dict[str, Any]] = [
         _place(split, design) | facts | {"cached": finished.cached}
         for i, finished in sorted(jobs.finished.items())
         for split, facts in zip(jobs.jobs[i].splits, finished.fits, strict=True)

@@ -16,9 +16,6 @@ from foldwise.tasks.fitting.features import Preparation
 from foldwise.tasks.fitting.problem import Attempt, Problem
 from foldwise.tasks.fitting.recipe import build, seed_estimator
 
-# Bootstrap counts as weights give these classifiers the same predictions as the copies do, from fewer rows.
-WEIGHABLE = {"tree", "adaboost"}
-_WEIGHABLE_PARAMS = {"n_estimators", "learning_rate", "max_depth", "random_state"}
 _NEVER = float(np.finfo(np.float32).min)  # the decision value of a class that was not in the training set
 
 
@@ -42,7 +39,7 @@ def fit(attempt: Attempt, params: dict[str, Any], train: Ints) -> Learner:
     if len(known) == 1:  # most estimators refuse one class, though the answer is plain
         return Learner(DummyClassifier().fit([[0]], [0]), lambda rows: np.zeros((len(rows), 1)), known)
     estimator = build(recipe, bool(problem.classes), params)
-    seed_estimator(estimator, attempt.seed, deep=bool(recipe.own) or recipe.use == "voting")
+    seed_estimator(estimator, attempt.seed)
     if recipe.own:
         return _fit_own(attempt, estimator, train, known)
 
@@ -55,13 +52,10 @@ def fit(attempt: Attempt, params: dict[str, Any], train: Ints) -> Learner:
     if not problem.classes and any(entry.module == "sklearn.svm" for entry in recipe.entries):
         # An SVR's margin and penalty are in the target's units.
         estimator = TransformedTargetRegressor(estimator, transformer=StandardScaler())
-    arguments = {}
-    weighable = recipe.use in WEIGHABLE and set(recipe.params | params) <= _WEIGHABLE_PARAMS
-    if weighable and problem.classes and not recipe.parts and (np.diff(train) == 0).any():
-        train, arguments["sample_weight"] = np.unique(train, return_counts=True)
+    # Bootstrap copies stay copies. Counts as weights would be quicker, but they break ties between splits otherwise.
     matrix = inputs(train)
     with attempt.timed():
-        estimator.fit(matrix, y[train], **arguments)
+        estimator.fit(matrix, y[train])
     return Learner(estimator, inputs, known)
 
 

@@ -58,8 +58,8 @@ def build(recipe: Recipe, classification: bool, params: dict[str, Any]) -> Any:
     return estimator.set_params(**params) if params else estimator
 
 
-def seed_estimator(estimator: Any, seed: int, deep: bool) -> None:
+def seed_estimator(estimator: Any, seed: int) -> None:
     """Fill every random_state that the user left open."""
-    params = estimator.get_params() if deep else vars(estimator)
+    params = estimator.get_params()
     if seeds := {k: seed for k, v in params.items() if k.rpartition("__")[2] == "random_state" and v is None}:
         estimator.set_params(**seeds)

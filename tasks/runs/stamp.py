@@ -17,7 +17,7 @@ def study_values(spec: Spec) -> dict[str, Any]:
     """The spec by dotted key, without the keys that only say where and when it runs."""
 
     def flatten(values: dict[str, Any], prefix: str) -> dict[str, Any]:
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, value in values.items():
             flat |= (
                 flatten(value, f"{prefix}{key}.")
