@@ -14,6 +14,7 @@ class Design(BaseModel, frozen=True):
     test_to_train: float  # mean n_test / mean n_train
     grouped: bool = False
     stratified: bool = False
+    rarest_class: int | None = None  # its test rows in one repeat; None for regression
 
     @property
     def splits(self) -> int:

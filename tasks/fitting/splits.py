@@ -90,9 +90,10 @@ def by_time(layout: Layout, folds: int, test_size: float, rng: Generator) -> Int
 
 def _time_blocks(times: Ints, cuts: list[float]) -> Ints:
     """Number the periods between these shares of the rows. Rows of one moment share a period."""
-    first_moments = np.sort(times)[
-        (np.array(cuts) * len(times)).round().astype(np.int64).clip(0, len(times) - 1)
-    ]
+    ordered = np.sort(times)
+    # A cut inside the first moment would leave nothing to train on, so it moves to the second.
+    positions = (np.array(cuts) * len(times)).round().clip(min=(times == ordered[0]).sum())
+    first_moments = ordered[positions.astype(np.int64).clip(max=len(times) - 1)]
     return np.unique(np.searchsorted(first_moments, times, side="right"), return_inverse=True)[1]
 
 
@@ -148,12 +149,15 @@ def draw_splits(
     """Draw the splits. The design reports the folds that came of it: ties in time can make them fewer."""
     stratified = layout.labels is not None and layout.times is None and method not in ("kfold", "loocv")
     dealt = layout if stratified else replace(layout, labels=None)
+    if method == "loocv" or layout.times is not None:
+        repeats = 1  # nothing is drawn, so a repeat would only pass a copy off as new evidence
     rngs = (np.random.default_rng([seed, 0, repeat]) for repeat in range(repeats))
     fold_of_row = np.array([SPLITTERS[method](dealt, folds, test_size, rng) for rng in rngs])
     n, folds = len(layout.units), int(fold_of_row.max()) + 1
     n_test = (fold_of_row >= 0).sum() / max(folds * repeats, 1)
     in_time = layout.times is not None and folds > 0
     n_train = np.bincount(fold_of_row[0] + 1).cumsum()[:-1].mean() if in_time else n - n_test
+    tested = fold_of_row[0] != NEVER_TESTED
     design = Design(
         method=method,
         folds=folds,
@@ -163,5 +167,6 @@ def draw_splits(
         test_to_train=n_test / max(n_train, 1),
         grouped=bool(layout.units.max() + 1 < n),
         stratified=stratified,
+        rarest_class=None if layout.labels is None else int(np.bincount(layout.labels, tested).min()),
     )
     return Splits(layout, design, seed, fold_of_row)

@@ -23,6 +23,11 @@ def adjust(outcomes: Mapping[Pair, Outcome]) -> dict[Pair, Outcome]:
     return {pair: replace(outcomes[pair], p_adjusted=p) for pair, p in zip(outcomes, adjusted, strict=True)}
 
 
+def without_margin(rules: CompareSpec) -> CompareSpec:
+    """For any metric but the ranking one, in whose units `negligible` is given."""
+    return rules.model_copy(update={"negligible": None})
+
+
 @dataclass(frozen=True, eq=False)
 class Contest:
     metric: str

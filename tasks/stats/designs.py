@@ -4,6 +4,7 @@ from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.spec import Test
 
+FEWEST_FOR_DELONG = 20  # test rows of a class; on fewer, its normal approximation finds false winners
 T_TESTS: tuple[Test, ...] = ("guarded_t", "corrected_t", "paired_t")
 FIVE_BY_TWO_TESTS: tuple[Test, ...] = ("five_by_two_t", "five_by_two_f")
 TEST_LABELS: dict[Test, str] = {
@@ -19,11 +20,14 @@ TEST_LABELS: dict[Test, str] = {
 }
 
 
-def row_test_for(design: Design, metric: str, classes: int = 2) -> Test:
-    """The most exact test on one set of held-out rows."""
+def row_tests(design: Design, metric: str, classes: int = 2) -> tuple[Test, ...]:
+    """The tests on one set of held-out rows. The default comes first."""
     if not design.grouped and metric == "accuracy":
-        return "mcnemar"
-    return "delong" if not design.grouped and metric == "roc_auc" and classes == 2 else "row_bootstrap"
+        return "mcnemar", "row_bootstrap"
+    if not design.grouped and metric == "roc_auc" and classes == 2:
+        few = design.rarest_class is not None and design.rarest_class < FEWEST_FOR_DELONG
+        return ("row_bootstrap", "delong") if few else ("delong", "row_bootstrap")
+    return ("row_bootstrap",)
 
 
 def suitable_tests(design: Design, metric: str, classes: int = 2) -> tuple[Test, ...]:
@@ -31,13 +35,12 @@ def suitable_tests(design: Design, metric: str, classes: int = 2) -> tuple[Test,
     if design.method == "loocv":
         return ()
     if design.splits == 1:
-        exact = row_test_for(design, metric, classes)
-        return (exact,) if exact == "row_bootstrap" else (exact, "row_bootstrap")
+        return row_tests(design, metric, classes)
     return T_TESTS + FIVE_BY_TWO_TESTS * (design.method == "five_by_two")
 
 
 def check_test(test: Test | None, design: Design, metric: str, classes: int = 2) -> Test | None:
-    """The test that decides on this metric: the one asked for, or else the default. Leave-one-out has none."""
+    """The deciding test: the one asked for, or else the default. Leave-one-out has none."""
     suitable = suitable_tests(design, metric, classes)
     if test is None or test in suitable:
         return test or next(iter(suitable), None)

@@ -6,7 +6,7 @@ from math import isnan, sqrt
 import numpy as np
 
 from foldwise.schemas.spec import Test
-from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, TEST_LABELS, row_test_for
+from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, TEST_LABELS, row_tests
 from foldwise.tasks.stats.evidence import Evidence
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.significance import (
@@ -30,7 +30,7 @@ def compare_pair(evidence: Evidence, metric: str, test: Test, a: str, b: str) ->
     if outcome.tested or mean_and_spread(folds_a, folds_b)[2] < 2:
         return outcome
     # Stratified folds can all show the same gap. That is no proof, so the rows decide.
-    stand_in = row_test_for(design, metric, evidence.target.classes)
+    stand_in = row_tests(design, metric, evidence.target.classes)[0]
     rows = _row_test(evidence, metric, stand_in, a, b)
     note = f"Every split shows the same gap, so {TEST_LABELS[stand_in]} on the first repeat stands in."
     return replace(

@@ -10,17 +10,17 @@ from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.design import Design
 from foldwise.schemas.fitted import FittedModel, Predicted
 from foldwise.schemas.frames import Confusion, DataFrame, Scores, build
-from foldwise.tasks.stats.metrics import Target, metrics_for
+from foldwise.tasks.stats.metrics import Target
 from foldwise.tasks.stats.samples import CELLS, sample_of, score_parts
 
 SplitScores = dict[tuple[str, str, str], Floats]  # by model, scheme and metric, in the order of the folds
 
 
 def score_frame(
-    models: Sequence[FittedModel], dataset: Dataset, design: Design, target: Target
+    models: Sequence[FittedModel], dataset: Dataset, design: Design, target: Target, names: Sequence[str]
 ) -> DataFrame[Scores]:
     parts = [
-        _score_folds(predicted, dataset.y, target).with_columns(
+        _score_folds(predicted, dataset.y, target, names).with_columns(
             model=pl.lit(model.name),
             scheme=pl.lit(scheme),
             repeat=pl.col("fold") // design.folds * int(scheme == "cv"),
@@ -59,8 +59,7 @@ def _join(rounds: list[Predicted]) -> Predicted:
     )
 
 
-def _score_folds(predicted: Predicted, y: Array, target: Target) -> pl.DataFrame:
-    names = metrics_for(target)
+def _score_folds(predicted: Predicted, y: Array, target: Target, names: Sequence[str]) -> pl.DataFrame:
     first = int(predicted.fold[0])
     values = score_parts(predicted, predicted.fold - first, y, target, names)
     fold, metric = np.divmod(np.arange(values.size), len(names))

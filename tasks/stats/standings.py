@@ -9,7 +9,7 @@ import polars as pl
 
 from foldwise.schemas.fitted import FittedModel
 from foldwise.schemas.spec import CompareSpec
-from foldwise.tasks.stats.contest import Contest
+from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.designs import suitable_tests
 from foldwise.tasks.stats.evidence import Evidence
 from foldwise.tasks.stats.metrics import METRICS, metrics_for
@@ -21,7 +21,9 @@ BASELINE = "baseline"
 CHANCE_PROOF = ("roc_auc", "balanced_accuracy", "accuracy", "log_loss", "brier", "rmse", "mse", "r2")
 
 
-def hold_contests(evidence: Evidence, estimates: pl.DataFrame, rules: CompareSpec) -> dict[str, Contest]:
+def hold_contests(
+    evidence: Evidence, estimates: pl.DataFrame, rules: CompareSpec, ranking: str
+) -> dict[str, Contest]:
     """One for each metric. The test that was asked for decides wherever it suits."""
     cells = estimates.select("model", "metric", pl.col("estimate").fill_null(nan)).rows()
     values = {(model, metric): value for model, metric, value in cells}
@@ -34,7 +36,7 @@ def hold_contests(evidence: Evidence, estimates: pl.DataFrame, rules: CompareSpe
             {model: values[model, metric] for model in evidence.predictions},
             sorted(suitable, key=lambda test: test != rules.test),
             partial(compare_pair, evidence, metric),
-            rules,
+            rules if metric == ranking else without_margin(rules),
         )
     return contests
 
@@ -44,7 +46,7 @@ def standing_on(metric: str, contests: Mapping[str, Contest], models: Sequence[F
     return Standing(
         contests[metric],
         baseline=BASELINE,
-        at_chance=_at_chance(contests, metric),
+        at_chance=at_chance(contests, metric),
         failed=[model.name for model in models if model.cv is None],
         seconds={
             model.name: model.fits.select(cv_seconds).item() for model in models if model.cv is not None
@@ -52,8 +54,8 @@ def standing_on(metric: str, contests: Mapping[str, Contest], models: Sequence[F
     )
 
 
-def _at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:
-    """The baseline, and the models that were tested against it on a metric that luck cannot win, and failed."""
+def at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:
+    """The baseline, and each model that does not beat it on a metric that a coin cannot win."""
     tested: set[str] = set()
     skilled: set[str] = set()
     for metric in ("roc_auc", "balanced_accuracy", "rmse", ranking):
@@ -72,7 +74,7 @@ def _at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:
 def report_rows(
     estimates: pl.DataFrame, contests: Mapping[str, Contest], standing: Standing, shown: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """Best model first, and the shown metrics before the others. A difference is the model's minus the leader's."""
+    """Best model first, shown metrics first. A difference is the model's score minus the leader's."""
     by_key = {(row["model"], row["metric"]): row for row in estimates.iter_rows(named=True)}
     rows = []
     for model in dict.fromkeys([*standing.contest.ranks, *standing.contest.estimates, *standing.failed]):

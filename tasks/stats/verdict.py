@@ -149,9 +149,9 @@ def _absence_notes(standing: Standing) -> list[str]:
 
 
 def _test_notes(standing: Standing) -> list[str]:
-    contest, notes = standing.contest, []
     if not standing.lead.tested:
-        return notes
+        return []
+    contest, notes = standing.contest, []
     test = contest.tests[0]
     if "guarded_t" in contest.tests[1:]:
         notes.append(
@@ -201,8 +201,8 @@ def _power_notes(standing: Standing, detectable: float) -> list[str]:
     if standing.winner or not detectable > 0:
         return []
     return [
-        f"The smallest gap between {standing.leader} and {standing.rival} that this run would reliably detect "
-        f"is about {number(detectable)} {standing.contest.label}."
+        f"The smallest gap between {standing.leader} and {standing.rival} that this run would "
+        f"reliably detect is about {number(detectable)} {standing.contest.label}."
     ]
 
 

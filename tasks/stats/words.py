@@ -10,7 +10,7 @@ def number(value: float, digits: int = 2, signed: bool = False) -> str:
     """At least this many significant digits, so that a small gap never reads as 0."""
     if value == 0:
         return "0"
-    sign, decimals = "+" * signed, max(0, digits - 1 - floor(log10(abs(value))))
+    sign, decimals = "+" * signed, max(0, digits - 1 - floor(log10(abs(float(f"{value:.{digits}g}")))))
     return f"{value:{sign}.{digits - 1}e}" if decimals > 7 else f"{value:{sign},.{decimals}f}"
 
 

@@ -12,7 +12,9 @@ ONCE = {"split.folds": 2, "split.repeats": 1}
 
 def values(run, model, diagnostic):
     rows = run.diagnostics.filter(model=model, diagnostic=diagnostic).select("quantity", "step", "value")
-    return {quantity if step is None else (quantity, step): value for quantity, step, value in rows.iter_rows()}
+    return {
+        quantity if step is None else (quantity, step): value for quantity, step, value in rows.iter_rows()
+    }
 
 
 def test_decompositions_match_mlxtend(reference):
@@ -63,13 +65,21 @@ def test_bagging_a_mean_has_the_known_correlation(measure):
     terms = values(measure(frame, {"m": bagged}, ONCE | {"bootstrap.rounds": 500}), "m", "ensemble")
     assert terms["rho"] == pytest.approx(n / (2 * n - 1), abs=0.06)
     for members in (1, 10):
-        assert terms["observed_variance", members] == pytest.approx(terms["predicted_variance", members], rel=0.25)
+        assert terms["observed_variance", members] == pytest.approx(
+            terms["predicted_variance", members], rel=0.25
+        )
 
 
 @pytest.fixture(scope="module")
 def ensembles(measure, table):
     stump = {"use": "tree", "params": {"max_depth": 1}}
-    models = {"tree": "tree", "bagging": "bagging", "stump": stump, "adaboost": "adaboost", "logistic": "logistic"}
+    models = {
+        "tree": "tree",
+        "bagging": "bagging",
+        "stump": stump,
+        "adaboost": "adaboost",
+        "logistic": "logistic",
+    }
     return measure(table(500, noise=0.4), models, ONCE | {"bootstrap.rounds": 20})
 
 
@@ -89,9 +99,13 @@ def test_a_tree_overfits_and_a_stump_underfits(ensembles):
 def test_adaboosts_rounds_follow_the_formula(ensembles):
     rounds = values(ensembles, "adaboost", "boosting")
     errors = np.array([rounds["error", step] for step in range(1, 51)])
-    assert [rounds["alpha", step] for step in range(1, 51)] == pytest.approx(np.log((1 - errors) / errors) / 2)
+    assert [rounds["alpha", step] for step in range(1, 51)] == pytest.approx(
+        np.log((1 - errors) / errors) / 2
+    )
     assert errors[0] == pytest.approx(1 - ensembles.row("stump", "accuracy")["apparent"])
-    last_test_loss = 1 - ensembles.scores.filter(model="adaboost", scheme="bootstrap", metric="accuracy")["value"][:5]
+    last_test_loss = (
+        1 - ensembles.scores.filter(model="adaboost", scheme="bootstrap", metric="accuracy")["value"][:5]
+    )
     assert rounds["test_loss", 50] == pytest.approx(last_test_loss.mean())
 
 

@@ -1,0 +1,164 @@
+"""The same tests and verdicts, on scores that any tool made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from pydantic import ValidationError
+
+from foldwise.schemas.arrays import Floats
+from foldwise.schemas.design import Design
+from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
+from foldwise.schemas.spec import CompareSpec, Test
+from foldwise.tasks.stats.contest import Contest, without_margin
+from foldwise.tasks.stats.decisions import decide
+from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS
+from foldwise.tasks.stats.metrics import mean_of_defined
+from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_verdict
+from foldwise.tasks.stats.score_table import as_frame, by_split, design_of, directions, tidy
+from foldwise.tasks.stats.significance import Outcome, fold_test, mean_and_spread, sign_test
+from foldwise.tasks.stats.standings import BASELINE, at_chance
+from foldwise.tasks.stats.verdict import Standing, conclude
+
+NEEDS_DESIGN = (
+    "The tests on folds must know how the rows were split: give --folds K for K-fold cross-validation "
+    "(repeated or not), or --test-share for repeated holdouts (in Python, folds or test_share)."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    verdict: str  # on the table's first metric
+    notes: list[str]
+    comparisons: DataFrame[Comparisons]
+    ranks: DataFrame[Ranks]  # empty for one data set
+
+
+def compare(
+    scores: Any,
+    *,
+    folds: int | None = None,
+    test_share: float | None = None,
+    higher_is_better: Mapping[str, bool] | None = None,
+    test: Test | None = None,
+    alpha: float = 0.05,
+    reference: str | None = None,
+    negligible: float | None = None,
+) -> Comparison:
+    """Test a long table of model, fold, metric and value, with optional repeat and dataset.
+
+    `scores` is a Polars or pandas frame, or the path of a CSV or Parquet file. Without a repeat column, tests
+    on folds need `folds` or `test_share`. Several data sets are also ranked against each other.
+    """
+    table = tidy(as_frame(scores))
+    rules = _rules(table, test=test, alpha=alpha, reference=reference, negligible=negligible)
+    signs = directions(table["metric"].unique(maintain_order=True).to_list(), higher_is_better or {})
+    several = table["dataset"].n_unique() > 1
+    if rules.test == "wilcoxon" and not several:
+        raise FoldwiseError(
+            "wilcoxon compares models across data sets, and folds are not data sets. Leave it out."
+        )
+    contests: dict[str, dict[str, Contest]] = {}
+    designs = []
+    for (dataset, metric), part in table.group_by("dataset", "metric", maintain_order=True):
+        splits, cells = by_split(part)
+        design = design_of(splits, folds, test_share) if len(splits) > 1 else None
+        if design is None and not several:
+            raise FoldwiseError(
+                NEEDS_DESIGN if len(splits) > 1 else "One score for each model allows no test."
+            )
+        designs += [str(design) if design else None] * (len(splits) > 1)
+        own = contests.setdefault(dataset, {})
+        own[metric] = _contest(metric, signs[metric], cells, design, without_margin(rules) if own else rules)
+    notes = [f"The scores were read as {one}." if one else NEEDS_DESIGN for one in dict.fromkeys(designs)]
+    rows = [
+        row | {"dataset": dataset}
+        for dataset, own in contests.items()
+        for contest in own.values()
+        for row in contest.rows()
+    ]
+    within = build(Comparisons, rows)
+    if several:
+        return _across(contests, signs, rules, within, notes)
+    verdict, remarks = _within(next(iter(contests.values())))
+    return Comparison(verdict, remarks + notes, within, build(Ranks, []))
+
+
+def _rules(table: pl.DataFrame, **options: Any) -> CompareSpec:
+    try:
+        rules = CompareSpec(**options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise FoldwiseError(f"{problem['loc'][0]} is {problem['input']!r}. {problem['msg']}.") from error
+    models = table["model"].unique(maintain_order=True).to_list()
+    if rules.reference is not None and rules.reference not in models:
+        raise FoldwiseError(
+            f'The scores have no model "{rules.reference}". {suggest(rules.reference, models)}'
+        )
+    if rules.test not in (None, "wilcoxon", *T_TESTS, *FIVE_BY_TWO_TESTS):
+        raise FoldwiseError(f"{rules.test} needs each row's prediction, and a table of scores has none.")
+    return rules
+
+
+def _contest(
+    metric: str, sign: int, cells: Mapping[str, list[float | None]], design: Design | None, rules: CompareSpec
+) -> Contest:
+    values = {model: np.array(own, dtype=np.float64) for model, own in cells.items()}
+    values = {model: np.where(np.isfinite(own), own, np.nan) for model, own in values.items()}
+    tests = T_TESTS + FIVE_BY_TWO_TESTS * (design.method == "five_by_two") if design else ()
+    if design and rules.test in FIVE_BY_TWO_TESTS and rules.test not in tests:
+        raise FoldwiseError(f"{rules.test} needs 5 repeats of 2 folds, but these scores are of {design}.")
+    means = {model: float(mean_of_defined(own)) for model, own in values.items()}
+    ordered = sorted(tests, key=lambda test: test != rules.test)
+    return Contest(metric, sign, means, ordered, partial(_compare_pair, values, design), rules)
+
+
+def _compare_pair(values: Mapping[str, Floats], design: Design | None, test: Test, a: str, b: str) -> Outcome:
+    assert design is not None
+    outcome = fold_test(test, values[a], values[b], design.test_share, design.test_to_train)
+    defined = mean_and_spread(values[a], values[b])[2]
+    if outcome.tested or defined < 2:
+        return outcome
+    apart = min(defined, int(1 / design.test_share + 1e-9))  # test sets that need not overlap
+    note = f"Every split shows the same gap, so a sign test on {apart} splits stands in."
+    return replace(outcome, p_value=sign_test(apart, 0), note=note)
+
+
+def _standing(contests: Mapping[str, Contest], metric: str) -> Standing:
+    return Standing(contests[metric], BASELINE, at_chance(contests, metric))
+
+
+def _within(contests: Mapping[str, Contest]) -> tuple[str, list[str]]:
+    first, *others = (conclude(_standing(contests, metric)) for metric in contests)
+    notes = [first.recommendation, *(decision.text for decision in first.decisions), *first.notes]
+    notes += [f"By {name}: {one.verdict}" for name, one in zip(list(contests)[1:], others, strict=True)]
+    return first.verdict, list(dict.fromkeys(filter(None, notes)))
+
+
+def _across(
+    contests: Mapping[str, Mapping[str, Contest]],
+    signs: Mapping[str, int],
+    rules: CompareSpec,
+    within: DataFrame[Comparisons],
+    notes: list[str],
+) -> Comparison:
+    means = [
+        {"dataset": dataset, "metric": metric, "model": model, "value": value}
+        for dataset, own in contests.items()
+        for metric, contest in own.items()
+        for model, value in contest.estimates.items()
+    ]
+    estimates = pl.DataFrame(means)
+    leagues = hold_leagues(estimates, rules, signs)
+    if not leagues:
+        raise FoldwiseError('Column "value" of the scores holds no number.')
+    ranks, across = league_frames(leagues)
+    verdict, *others = (league_verdict(league, estimates) for league in leagues)
+    decisions = [decision.text for decision in decide(leagues[0].contest, (), ())]
+    return Comparison(
+        verdict, decisions + others + notes, build(Comparisons, pl.concat([across, within])), ranks
+    )

@@ -1,0 +1,155 @@
+"""Checks on a long table of scores that another tool made."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from foldwise.schemas.design import Design
+from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.tasks.stats.metrics import METRICS
+from foldwise.tasks.stats.words import listed
+
+KEYS = ("dataset", "metric", "model", "repeat", "fold")
+UNDEFINED = ["", "na", "nan", "null", "none"]
+
+
+def as_frame(scores: Any) -> pl.DataFrame:
+    if isinstance(scores, pl.DataFrame):
+        return scores
+    if isinstance(scores, str | Path):
+        path = Path(scores)
+        try:
+            content = path.read_bytes()
+            return (
+                pl.read_parquet(content)
+                if path.suffix == ".parquet"
+                else pl.read_csv(content, infer_schema=False)
+            )
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise FoldwiseError(f"{path} cannot be read as CSV or Parquet: {error}") from error
+    if not hasattr(scores, "notna"):
+        raise FoldwiseError(
+            f"scores must be a Polars or pandas frame, or a path, not {type(scores).__name__}."
+        )
+    # Through lists, because pandas' text columns would need pyarrow.
+    cells = scores.astype(object).where(scores.notna(), None)
+    return pl.DataFrame({str(name): column.tolist() for name, column in cells.items()}, strict=False)
+
+
+def tidy(frame: pl.DataFrame) -> pl.DataFrame:
+    """The key columns as text and `value` as a number, with one row for each score."""
+    if "scheme" in frame.columns and "cv" in frame["scheme"].cast(pl.String):
+        frame = frame.filter(pl.col("scheme").cast(pl.String) == "cv")
+    if "dataset" not in frame.columns:
+        frame = frame.with_columns(dataset=pl.lit("scores"))
+    several = frame["dataset"].n_unique() > 1
+    for name in ["model", "metric", "value"] + ["fold"] * (not several):
+        if name not in frame.columns:
+            raise FoldwiseError(
+                f'The scores have no column "{name}", only {listed(frame.columns)}. '
+                "Give a long table of model, fold, metric and value, with repeat and dataset if they apply."
+            )
+    if frame.is_empty():
+        raise FoldwiseError("The scores have no rows.")
+    keys = frame.select(pl.col(name).cast(pl.String) for name in KEYS if name in frame.columns)
+    for column in keys:
+        if column.has_nulls():
+            row = column.is_null().arg_true()[0] + 1
+            raise FoldwiseError(f'Column "{column.name}" of the scores is empty in row {row}. Fill it in.')
+    if (twice := keys.filter(keys.is_duplicated())).height:
+        where = ", ".join(f'{name} "{value}"' for name, value in twice.row(0, named=True).items())
+        raise FoldwiseError(
+            f"There are two scores for {where}. Tell them apart with a repeat or dataset column."
+        )
+    if keys["model"].n_unique() < 2:
+        raise FoldwiseError(f'The scores are all of one model, "{keys["model"][0]}". A comparison needs two.')
+    return keys.with_columns(value=_numbers(frame["value"]))
+
+
+def _numbers(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric():
+        return column.cast(pl.Float64)
+    text = column.cast(pl.String).str.strip_chars()
+    numbers = text.cast(pl.Float64, strict=False)
+    if len(bad := text.filter(numbers.is_null() & ~text.str.to_lowercase().is_in(UNDEFINED))):
+        raise FoldwiseError(
+            f'Column "value" holds "{bad[0]}". Give numbers, and leave an undefined score empty.'
+        )
+    return numbers
+
+
+def directions(metrics: list[str], higher_is_better: Mapping[str, bool]) -> dict[str, int]:
+    """1 where higher is better, and -1 where lower is."""
+    for name in higher_is_better:
+        if name not in metrics:
+            raise FoldwiseError(f'The scores have no metric "{name}". {suggest(name, metrics)}')
+    known = {name: metric.higher_is_better for name, metric in METRICS.items()} | dict(higher_is_better)
+    for name in metrics:
+        if name not in known:
+            raise FoldwiseError(
+                f'Is a higher or a lower "{name}" better? Say so with --higher {name} or --lower {name} '
+                "(in Python, higher_is_better)."
+            )
+    return {name: 1 if known[name] else -1 for name in metrics}
+
+
+def by_split(scores: pl.DataFrame) -> tuple[list[tuple[str, ...]], dict[str, list[float | None]]]:
+    """One data set's splits for one metric, and each model's scores on them. All must share the splits."""
+    names = [name for name in ("repeat", "fold") if name in scores.columns]
+    cells: dict[str, dict[tuple[str, ...], float | None]] = {}
+    for model, value, *labels in scores.select("model", "value", *names).rows():
+        cells.setdefault(model, {})[tuple(labels)] = value
+    # By length first, so that fold 10 follows fold 9.
+    splits = sorted(
+        {split for own in cells.values() for split in own}, key=lambda s: [(len(x), x) for x in s]
+    )
+    for model, own in cells.items():
+        if missing := next((split for split in splits if split not in own), None):
+            where = ", ".join(f"{name} {label}" for name, label in zip(names, missing, strict=True))
+            raise FoldwiseError(
+                f'The models were scored on different folds: in "{scores["dataset"][0]}", {model} has no '
+                f"{scores['metric'][0]} for {where}. Score all models on the same splits; "
+                "give an undefined score a row with an empty value."
+            )
+    return splits, {model: [own[split] for split in splits] for model, own in cells.items()}
+
+
+def design_of(splits: list[tuple[str, ...]], folds: int | None, test_share: float | None) -> Design | None:
+    """From the options, or else from the repeat column. None when neither says, for we never guess."""
+    if folds is not None and test_share is not None:
+        raise FoldwiseError("Give --folds for cross-validation or --test-share for holdouts, not both.")
+    if test_share is not None:
+        if not 0 < test_share < 1:
+            raise FoldwiseError(
+                f"--test-share is {test_share}, but it must lie between 0 and 1, such as 0.2."
+            )
+        return _design(1, len(splits), test_share)
+    if folds is not None and (folds < 2 or len(splits) % folds):
+        raise FoldwiseError(
+            f"--folds is {folds}, but it must be at least 2 and divide the {len(splits)} splits."
+        )
+    if len(splits[0]) == 2:
+        repeats = [repeat for repeat, _ in splits]
+        sizes = sorted({repeats.count(repeat) for repeat in set(repeats)})
+        if len(sizes) > 1:
+            raise FoldwiseError(f"The repeats have from {sizes[0]} to {sizes[-1]} folds. Give whole repeats.")
+        if sizes[0] > 1:
+            if folds not in (None, sizes[0]):
+                raise FoldwiseError(
+                    f"--folds is {folds}, but each repeat has {sizes[0]} folds. Leave it out."
+                )
+            folds = sizes[0]
+    return _design(folds, len(splits) // folds, 1 / folds) if folds else None
+
+
+def _design(folds: int, repeats: int, share: float) -> Design:
+    return Design(
+        method="holdout" if folds == 1 else "five_by_two" if (repeats, folds) == (5, 2) else "kfold",
+        folds=folds,
+        repeats=repeats,
+        rounds=0,
+        test_share=share,
+        test_to_train=share / (1 - share),
+    )
