@@ -37,7 +37,7 @@ def launch(study: Study, pool: Pool, tracked: bool) -> Evaluation | Batch:
         study = replace(study, dataset=dataset)
     pipeline = pipeline_of(study, pool)
 
-    from foldwise.flows.server import connected
+    from foldwise.flows.connection import connected
 
     with connected():
         return flow_run(study.spec.name, pipeline)

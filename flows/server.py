@@ -6,7 +6,6 @@ os.environ.setdefault("DO_NOT_TRACK", "1")  # Prefect reports its own use from t
 
 import atexit
 import fcntl
-import logging
 import socket
 import subprocess
 import sys
@@ -19,12 +18,11 @@ from importlib import import_module
 from pathlib import Path
 
 import httpx
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import get_current_settings
 
 from foldwise.schemas.errors import FoldwiseError
 
 _START_SECONDS = 180
-_SETTLE_SECONDS = 15
 
 
 def _address_file() -> Path:
@@ -110,53 +108,5 @@ def local_ui(port: int) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
 
 
 @cache
-def _embedded_server() -> str:
+def embedded_server() -> str:
     return start_server(0, with_ui=False)[0]
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Prefect's own lines belong in its UI, not between ours."""
-    import_module("prefect.main")  # sets its logging up
-    from prefect.logging.handlers import PrefectConsoleHandler
-
-    handlers = [*logging.getLogger().handlers, *logging.getLogger("prefect._internal").handlers]
-    levels = {h: h.level for h in handlers if isinstance(h, PrefectConsoleHandler) or h.name == "debug"}
-    for handler in levels:
-        handler.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for handler, level in levels.items():
-            handler.setLevel(level)
-
-
-@contextmanager
-def connected() -> Iterator[None]:
-    found = running_server()
-    with temporary_settings({PREFECT_API_URL: found or _embedded_server()}), quiet():
-        try:
-            yield
-        finally:
-            if not found:
-                _let_states_settle()
-
-
-def _let_states_settle() -> None:
-    """Task states travel as events, and an embedded server that stops too soon loses the last of them."""
-    from prefect import get_client
-    from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    from foldwise.tasks.tracking import started_tasks
-
-    deadline = time.monotonic() + _SETTLE_SECONDS
-    with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
-        EventsWorker.drain_all(_SETTLE_SECONDS)
-        APILogWorker.drain_all(_SETTLE_SECONDS)
-        while started_tasks and time.monotonic() < deadline:
-            asked = TaskRunFilter(id=TaskRunFilterId(any_=list(started_tasks)[:200]))
-            runs = client.read_task_runs(task_run_filter=asked)
-            started_tasks.difference_update(run.id for run in runs if run.state and run.state.is_final())
-            time.sleep(0.05)

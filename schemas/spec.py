@@ -114,7 +114,12 @@ class Spec(Section):
         if self.data:
             return [self]
         run = self.run.model_copy(update={"cache_dir": self.cache_dir})
-        shared: dict[str, Any] = {"datasets": [], "schedule": None, "out": self.out / self.name / "tables", "run": run}
+        shared: dict[str, Any] = {
+            "datasets": [],
+            "schedule": None,
+            "out": self.out / self.name / "tables",
+            "run": run,
+        }
         return [
             self.model_copy(update=shared | {"name": table.name, "data": table}) for table in self.datasets
         ]

@@ -99,8 +99,10 @@ def artifact_key(study: str, part: str) -> str:
 def server_may_be_gone() -> Iterator[None]:
     """The run folder is the record. Losing the server must not cost the run."""
     import httpx
+    from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
-    with suppress(httpx.HTTPError):
+    retries = min(1, PREFECT_CLIENT_MAX_RETRIES.value())  # the default would wait a minute for each call
+    with suppress(httpx.HTTPError), temporary_settings({PREFECT_CLIENT_MAX_RETRIES: retries}):
         yield
 
 

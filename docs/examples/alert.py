@@ -8,7 +8,9 @@ from prefect.events.actions import SendNotification
 from prefect.events.schemas.automations import EventTrigger
 
 # Any of Prefect's notification blocks will do: Slack, Teams, e-mail, PagerDuty.
-webhook = CustomWebhookNotificationBlock(name="foldwise", url=sys.argv[1], json_data={"text": "{{subject}} {{body}}"})
+webhook = CustomWebhookNotificationBlock(
+    name="foldwise", url=sys.argv[1], json_data={"text": "{{subject}} {{body}}"}
+)
 
 Automation(
     name="A foldwise gate failed",

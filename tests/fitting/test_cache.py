@@ -75,7 +75,9 @@ def test_one_changed_cell_or_library_never_hits(cached, table, monkeypatch):
 
 def test_the_users_code_is_cached_only_under_a_key(cached):
     def ours(key, strength=1.0):
-        pipeline = make_pipeline(make_column_transformer(("passthrough", ["a"])), LogisticRegression(C=strength))
+        pipeline = make_pipeline(
+            make_column_transformer(("passthrough", ["a"])), LogisticRegression(C=strength)
+        )
         return {"ours": {"use": pipeline, "cache_key": key}}
 
     runs = [ours(None), ours(None), ours("v1"), ours("v1"), ours("v2"), ours("v1", strength=2.0)]

@@ -59,7 +59,9 @@ EXPECTED = {
         lambda: lightgbm.LGBMRegressor(n_jobs=1, verbose=-1),
     ),
 }  # fmt: skip
-CASES = [(name, classes) for classes in (2, 3, 0) for name in CATALOGUE if CATALOGUE[name].estimator(classes > 0)]
+CASES = [
+    (name, classes) for classes in (2, 3, 0) for name in CATALOGUE if CATALOGUE[name].estimator(classes > 0)
+]
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +79,9 @@ def pipeline(name, classes, seed):
         (make_pipeline(*numbers), ["a", "gappy", "weight"]), (levels, ["colour"]), sparse_threshold=0
     )
     model = make_pipeline(prepare, (classifier if classes else regressor)())
-    open_seeds = [key for key, value in model.get_params().items() if key.endswith("random_state") and value is None]
+    open_seeds = [
+        key for key, value in model.get_params().items() if key.endswith("random_state") and value is None
+    ]
     return model.set_params(**dict.fromkeys(open_seeds, seed))
 
 
@@ -107,7 +111,9 @@ def classification_scores(model, X, y):
         "f2": metrics.fbeta_score(y, predicted, beta=2, **averaging),
         "mcc": metrics.matthews_corrcoef(y, predicted) if len(set(predicted)) > 1 else np.nan,
         "roc_auc": np.mean([metrics.roc_auc_score(y == c, s) for c, s in columns.items()]),
-        "average_precision": np.mean([metrics.average_precision_score(y == c, s) for c, s in columns.items()]),
+        "average_precision": np.mean(
+            [metrics.average_precision_score(y == c, s) for c, s in columns.items()]
+        ),
         "log_loss": metrics.log_loss(y, scores) if probabilistic else np.nan,
         "brier": metrics.brier_score_loss(y, scores) if probabilistic else np.nan,
     }
@@ -139,4 +145,6 @@ def test_every_ensemble_has_its_diagnostic(runs):
         for diagnostic, kind in (("ensemble", "averaging"), ("boosting", "boosting")):
             found = set(run.diagnostics.filter(diagnostic=diagnostic)["model"])
             # One round is enough for a loss curve, but not for a variance.
-            assert found == {name for name, entry in CATALOGUE.items() if entry.ensemble == kind == "boosting"}
+            assert found == {
+                name for name, entry in CATALOGUE.items() if entry.ensemble == kind == "boosting"
+            }

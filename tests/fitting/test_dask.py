@@ -45,7 +45,20 @@ def cluster(start, tmp_path_factory):
     local = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     start("dask", "scheduler", "--host", address, *local, **quiet)
     env = os.environ | {"DIE_ONCE": str(folder / "died")}
-    start("dask", "worker", address, "--host", "127.0.0.1", "--nworkers", 2, "--nthreads", 1, *local, env=env, **quiet)
+    start(
+        "dask",
+        "worker",
+        address,
+        "--host",
+        "127.0.0.1",
+        "--nworkers",
+        2,
+        "--nthreads",
+        1,
+        *local,
+        env=env,
+        **quiet,
+    )
     with open_pool(RunSpec(dask=address, jobs=2)) as pool:
         yield pool, folder / "died", address
 
@@ -64,7 +77,9 @@ def test_the_numbers_equal_the_local_ones_although_a_worker_is_killed(cluster, m
 def test_a_timeout_costs_only_its_model(cluster, measure, table, tmp_path):
     (tmp_path / "ours.py").write_text(PIPELINE)
     models = {"hangs": {"use": "ours:Hangs", "timeout": 0.5}, "tree": {"timeout": 2}}
-    run = measure(table(), models, {"folder": tmp_path, "split.repeats": 1, "bootstrap.rounds": 0}, cluster[0])
+    run = measure(
+        table(), models, {"folder": tmp_path, "split.repeats": 1, "bootstrap.rounds": 0}, cluster[0]
+    )
     assert "timeout" in run.models["hangs"].error and run.models["tree"].error is None
 
 

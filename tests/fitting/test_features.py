@@ -17,7 +17,9 @@ def test_preparation_gives_scikit_learns_matrix(seed, levels, missing, scaled):
     frame = pl.DataFrame({"z": labels[:, 0], "b": numbers[:, 1], "a": numbers[:, 0]}).fill_nan(None)
     train, test = np.sort(rng.integers(0, 200, 200)), np.arange(200, 300)
 
-    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True).fit(numbers[train])
+    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True).fit(
+        numbers[train]
+    )
     scaler = StandardScaler(with_mean=scaled, with_std=scaled).fit(imputer.transform(numbers[train]))
     encoder = OneHotEncoder(min_frequency=2, max_categories=50, handle_unknown="infrequent_if_exist")
     one_hot = encoder.fit(labels[train]).transform(labels[test]).toarray()

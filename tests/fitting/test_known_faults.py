@@ -83,7 +83,8 @@ def test_xgboost_takes_any_labels_and_names(measure, table):
 
 def test_a_one_row_category_and_a_nearly_empty_column_leave_every_fold_finite(measure, table):
     frame = table().with_columns(
-        shape=pl.Series(["star", *["round", "square"] * 59, "round"]), sparse=pl.Series([1.0, 2.0, *[None] * 118])
+        shape=pl.Series(["star", *["round", "square"] * 59, "round"]),
+        sparse=pl.Series([1.0, 2.0, *[None] * 118]),
     )
     run = measure(frame, ["logistic", "naive_bayes"], {"bootstrap.rounds": 20})
     assert run.scores.filter(metric="log_loss")["value"].null_count() == 0
@@ -142,11 +143,17 @@ def test_a_model_against_itself(measure, table):
 def test_column_order_does_not_change_a_catalogue_models_numbers(measure, table):
     frame = table()
     expected = measure(frame, ["bagging", "logistic"], QUICK).scores
-    assert_frame_equal(measure(frame[:, ::-1], ["bagging", "logistic"], QUICK).scores, expected, check_exact=True)
+    assert_frame_equal(
+        measure(frame[:, ::-1], ["bagging", "logistic"], QUICK).scores, expected, check_exact=True
+    )
 
 
 def test_noise_has_no_winner_and_f1_does_not_hide_it(measure):
-    frame, models, settings = noise(300, 5, positives=0.2), ["logistic", "naive_bayes", "tree"], {"bootstrap.rounds": 0}
+    frame, models, settings = (
+        noise(300, 5, positives=0.2),
+        ["logistic", "naive_bayes", "tree"],
+        {"bootstrap.rounds": 0},
+    )
     assert measure(frame, models, settings).conclusion.winner is None
     assert "chance" in measure(frame, models, settings | {"score.metrics": ["f1"]}).conclusion.verdict
 
@@ -184,20 +191,26 @@ def test_the_better_model_wins_whichever_way_the_metric_points(measure, table):
 
 def test_a_table_stacked_on_itself_stays_at_chance(measure):
     forest = {"use": "random_forest", "params": {"n_estimators": 15}}
-    run = measure(pl.concat([noise(200, 5)] * 2), {"forest": forest}, {"split.repeats": 1, "bootstrap.rounds": 5})
+    run = measure(
+        pl.concat([noise(200, 5)] * 2), {"forest": forest}, {"split.repeats": 1, "bootstrap.rounds": 5}
+    )
     row = run.row("forest", "accuracy")
     assert [row["estimate"], row["oob"]] == pytest.approx([0.5, 0.5], abs=0.1)
 
 
 def test_the_natural_repeats_of_a_coarse_table_are_split_as_any_rows(measure):
     rng = np.random.default_rng(0)
-    frame = pl.DataFrame({name: rng.choice([*"abc"], 2000) for name in "pqr"} | {"y": rng.integers(0, 2, 2000)})
+    frame = pl.DataFrame(
+        {name: rng.choice([*"abc"], 2000) for name in "pqr"} | {"y": rng.integers(0, 2, 2000)}
+    )
     design = measure(frame, ["tree"], QUICK).plan.splits.design
     assert design.stratified and not design.grouped
 
 
 def test_a_training_set_of_one_class_is_no_failure(measure, table):
-    frame = table().with_row_index("day").with_columns(y=pl.when(pl.col("day") >= 25).then("y").fill_null("no"))
+    frame = (
+        table().with_row_index("day").with_columns(y=pl.when(pl.col("day") >= 25).then("y").fill_null("no"))
+    )
     cv = measure(frame, ["logistic"], {"data.time": "day"}).models["logistic"].cv
     assert (cv.prediction[cv.fold == 0] == 0).all() and cv.probabilistic
 

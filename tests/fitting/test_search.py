@@ -74,7 +74,9 @@ def test_the_search_chooses_what_grid_search_chooses(table):
 def test_a_prefix_predicts_as_the_smaller_ensemble_does(family, kind):
     rng = np.random.default_rng(0)
     X, new, y = rng.normal(size=(80, 4)), rng.normal(size=(30, 4)), rng.integers(0, 3, 80)
-    large, small = (getattr(ensemble, family + kind)(n_estimators=n, random_state=1).fit(X, y) for n in (12, 5))
+    large, small = (
+        getattr(ensemble, family + kind)(n_estimators=n, random_state=1).fit(X, y) for n in (12, 5)
+    )
     method = "predict_proba" if kind == "Classifier" else "predict"
     np.testing.assert_array_equal(getattr(prefix(large, 5), method)(new), getattr(small, method)(new))
 

@@ -50,7 +50,9 @@ def spec(table, tmp_path):
     return write
 
 
-def test_a_segfault_and_a_timeout_cost_only_their_models_and_a_single_death_costs_nothing(spec, start, tmp_path):
+def test_a_segfault_and_a_timeout_cost_only_their_models_and_a_single_death_costs_nothing(
+    spec, start, tmp_path
+):
     models = """
     models.segfaults.use = "ours:Segfaults"
     models.hangs = { use = "ours.py:Hangs", timeout = 0.5 }
@@ -67,8 +69,12 @@ def test_a_segfault_and_a_timeout_cost_only_their_models_and_a_single_death_cost
     assert fits.filter(model="dies_once").height == fits.filter(model="logistic").height == 5
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_a_stopped_run_leaves_nothing_behind_and_resumes(spec, start, until, cli, tmp_path, monkeypatch, stop, code):
+@pytest.mark.parametrize(
+    ("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
+def test_a_stopped_run_leaves_nothing_behind_and_resumes(
+    spec, start, until, cli, tmp_path, monkeypatch, stop, code
+):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))

@@ -158,7 +158,9 @@ def test_a_failed_gate_fails_the_run_and_fires_the_documented_alert(server, star
     with HTTPServer(("127.0.0.1", 0), Hook) as hook:
         threading.Thread(target=hook.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{hook.server_port}"
-        assert start("python", ROOT / "docs/examples/alert.py", address, env=server.env, stderr=None).wait() == 0
+        assert (
+            start("python", ROOT / "docs/examples/alert.py", address, env=server.env, stderr=None).wait() == 0
+        )
         spec = project(tmp_path, "gated", '[[gates]]\nmodel = "tree"\nmetric = "recall"\nat_least = 0.9999\n')
         assert start("foldwise", "run", spec, cwd=tmp_path, env=home).wait() == 3
         until(lambda: alerts)

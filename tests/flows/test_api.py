@@ -1,0 +1,100 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.dummy import DummyClassifier
+
+import foldwise
+
+QUICK = {"split.repeats": 1, "bootstrap.rounds": 0}
+SCRIPT = """
+import sys
+import polars as pl
+from sklearn.linear_model import LogisticRegression
+import foldwise
+
+class Mine(LogisticRegression):
+    pass
+
+frame = pl.read_csv("t.csv").select("a", "y")
+result = foldwise.evaluate(frame, target="y", models={"mine": Mine()}, tracked=False, jobs=1)
+print(result.verdict, "prefect" in sys.modules)
+"""
+
+
+def expecting(kind, columns, dtypes=None):
+    class Fussy(DummyClassifier):
+        def fit(self, X, y):
+            assert isinstance(X, kind) and list(X.columns) == columns and set(y) == {"no", "yes"}
+            assert dtypes is None or list(map(str, X.dtypes)) == dtypes
+            return super().fit(X, y)
+
+    return Fussy()
+
+
+def test_a_plain_script_needs_no_main_guard_and_no_prefect(start, table, tmp_path):
+    table().write_csv(tmp_path / "t.csv")
+    (tmp_path / "script.py").write_text(SCRIPT)
+    out, err = start("python", "script.py", cwd=tmp_path).communicate()
+    assert out.startswith("mine wins") and out.endswith("False\n") and out.count("\n") == 1, err
+
+
+def test_polars_pandas_and_a_file_agree_and_the_users_estimator_sees_its_own_columns(warm, table):
+    frame, columns = table(), ["weight", "a", "colour", "gappy"]
+    frame.write_parquet("t.parquet")
+    given = pd.DataFrame(frame.to_dict(as_series=False), index=np.arange(120)[::-1]).astype(
+        {"colour": "category"}
+    )
+    cases = [
+        (frame, expecting(pl.DataFrame, columns)),
+        (given, expecting(pd.DataFrame, columns, ["float64", "float64", "category", "float64"])),
+        ("t.parquet", expecting(pd.DataFrame, columns)),
+    ]
+    first, *others = (
+        foldwise.evaluate(
+            source, target="y", models={"ours": ours, "t": "tree"}, settings=QUICK, tracked=False
+        )
+        for source, ours in cases
+    )
+    assert first.failures == {} and first.info.command is None
+    for other in others:
+        assert_frame_equal(other.scores.drop("dataset"), first.scores.drop("dataset"), check_exact=True)
+
+
+def test_predictions_carry_the_source_row_and_the_users_labels(warm, table):
+    frame = (
+        table()
+        .with_row_index()
+        .with_columns(pl.when(pl.col("index") % 10 > 0).then("y").alias("y"))
+        .drop("index")
+    )
+    run = foldwise.evaluate(frame, target="y", models=["logistic"], settings=QUICK, tracked=False)
+    rows = run.predictions.filter(model="logistic").sort("row")
+    assert rows["row"].to_list() == [i for i in range(120) if i % 10]
+    assert rows["truth"].to_list() == frame["y"].drop_nulls().to_list()
+    assert ((rows["class_scores"].list.get(1) > 0.5) == (rows["prediction"] == "yes")).all()
+
+
+def test_an_edited_module_beside_the_spec_is_read_again(warm, table, tmp_path):
+    table().write_csv("t.csv")
+    (tmp_path / "s.toml").write_text(
+        'data = { path = "t.csv", target = "y" }\nmodels.ours.use = "ours:model"'
+    )
+    recalls = []
+    for label in ("yes", "no"):
+        source = (
+            f"from sklearn.dummy import *\nmodel = DummyClassifier(strategy='constant', constant='{label}')"
+        )
+        (tmp_path / "ours.py").write_text(source)
+        run = foldwise.evaluate("s.toml", settings=QUICK, tracked=False)
+        recalls.append(run.report.filter(model="ours", metric="recall")["estimate"][0])
+    assert recalls == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"), [({"models": [DummyClassifier()]}, "takes names"), ({"target": None}, "target=")]
+)
+def test_a_bad_call_says_what_to_do(warm, table, arguments, said):
+    with pytest.raises(foldwise.FoldwiseError, match=said):
+        foldwise.evaluate(table(), **{"target": "y"} | arguments)

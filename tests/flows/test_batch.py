@@ -1,0 +1,45 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from scipy.stats import friedmanchisquare
+
+import foldwise
+
+
+def write_batch(tables, models):
+    for name, frame in tables.items():
+        frame.write_csv(f"{name}.csv")
+    datasets = "".join(f'[[datasets]]\npath = "{name}.csv"\ntarget = "y"\n' for name in tables)
+    Path("b.toml").write_text(
+        f"split = {{ folds = 3, repeats = 1 }}\nbootstrap.rounds = 0\n{models}\n{datasets}"
+    )
+
+
+def test_nine_tables_are_ranked_and_the_broken_tenth_is_named(cli, table):
+    tables = {f"t{seed}": table(150, seed=seed) for seed in range(9)} | {"broken": table().drop("y")}
+    write_batch(tables, "models = { logistic = {}, tree = {} }")
+    assert cli("check", "b.toml").code == 4
+    result = cli("run", "b.toml", "--untracked", "--json")
+    batch = foldwise.open_run(json.loads(result.out)["run_dir"])
+    assert result.code == 4 and list(batch.failures) == ["broken"] and "logistic" in batch.verdict
+
+    auc = batch.report.filter(metric="roc_auc").pivot("model", index="dataset", values="estimate")
+    assert auc["dataset"].to_list() == list(tables)[:9]
+    assert batch.ranks["statistic"][0] == pytest.approx(friedmanchisquare(*auc.drop("dataset")).statistic)
+    page = (batch.run_dir / "report.html").read_text()
+    for summary in batch.info.tables[:9]:
+        assert f'href="{summary.page}"' in page and summary.name in (batch.run_dir / summary.page).read_text()
+    assert pl.read_parquet(batch.run_dir / "predictions.parquet").height == 9 * 3 * 150
+    assert [path.name for path in Path("runs").rglob(".cache")] == [".cache"]
+    assert cli("history", "b.toml").out.count("1 run.") == 9 and cli("report", batch.run_dir).code == 0
+
+
+def test_regression_and_classification_share_a_batch_and_its_gates(cli, table):
+    tables = {"values": table(classes=0), "more": table(classes=0, seed=1), "labels": table()}
+    write_batch(tables, 'models = { tree = {}, knn = {} }\ngates = [{ model = "knn", at_most = 1 }]')
+    result = cli("run", "b.toml", "--untracked", "--json")
+    outcome = json.loads(result.out)
+    assert result.code == 3 and [gate.split(":")[0] for gate in outcome["failed_gates"]] == ["values", "more"]
+    assert [summary["metric"] for summary in outcome["tables"]] == ["rmse", "rmse", "roc_auc"]

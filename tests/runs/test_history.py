@@ -1,0 +1,129 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Barrier
+
+import polars as pl
+import pytest
+
+import foldwise
+from foldwise.schemas.result import FRAMES
+from foldwise.tasks.runs.folder import save
+
+SPEC = """
+data = { path = "t.csv", target = "y" }
+split.repeats = 1
+bootstrap.rounds = 0
+models.logistic = {}
+models.tree = {}
+"""
+
+
+@pytest.fixture
+def week(cli):
+    def run(frame, gate="", *words):
+        frame.write_csv("t.csv")
+        Path("t.toml").write_text(SPEC + gate)
+        result = cli("run", "t.toml", "--untracked", "--json", *words)
+        return result.code, foldwise.open_run(json.loads(result.out)["run_dir"])
+
+    return run
+
+
+def test_three_weeks_pass_fail_and_recover(week, cli, table):
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
+    tables = [table(400), table(400, noise=5), table(400, noise=5), table(420)]
+    codes, runs = zip(*(week(frame, gate) for frame in tables), strict=True)
+    assert codes == (0, 3, 3, 0)  # a failed run does not become the new standard
+    assert runs[0].info.run_id in runs[2].failed_gates[0] and (runs[1].run_dir / "report.html").exists()
+    assert runs[3].info.changes == ["The data changed (400 rows became 420)."]
+    shown = runs[3].history.filter(model="logistic", metric="roc_auc")
+    assert shown["run_id"].to_list() == [run.info.run_id for run in runs]
+    printed = cli("history", "t.toml").out
+    assert printed.count("A gate FAILED") == 2 and "400 rows became 420" in printed
+
+
+def test_another_positive_class_starts_afresh_and_a_spec_change_is_named(week, table):
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0'
+    week(table(), gate)
+    code, other = week(table(noise=9), gate, "--positive", "no")
+    assert (code, other.info.changes, other.history["run_id"].n_unique()) == (0, [], 1)
+    _, changed = week(table(), gate, "--set", "models.tree.params.max_depth=2")
+    assert (
+        "models.tree.params.max_depth" in changed.info.changes[0]
+        and changed.history["run_id"].n_unique() == 2
+    )
+
+
+def test_a_new_leader_is_news_only_when_significant(week, table):
+    def ring(frame):
+        return frame.with_columns(
+            y=pl.when(pl.col("a").abs() > 0.7).then(pl.lit("yes")).otherwise(pl.lit("no"))
+        )
+
+    keep = ["--set", "data.keep=['a']"]
+    assert week(table(400), "", *keep)[1].info.conclusion.leader == "logistic"
+    assert (
+        week(ring(table(400)), "", *keep)[1].info.changes[0].startswith("New leader: tree now beats logistic")
+    )
+    quiet = week(table(40), "", *keep)[1].info
+    assert quiet.conclusion.leader == "logistic" and not any("leader" in change for change in quiet.changes)
+
+
+def test_each_kind_of_gate(week, table):
+    gates = """
+    models.broken = { use = "knn", params = { n_neighbors = 5000 } }
+    gates = [
+        { model = "logistic", at_least = 0.6 }, { model = "logistic", at_least = 0.99 },
+        { model = "logistic", metric = "log_loss", at_most = 1 }, { model = "tree", metric = "log_loss", at_most = 1 },
+        { model = "logistic", unbeaten = true }, { model = "baseline", unbeaten = true },
+        { model = "broken", at_least = 0 }, { model = "baseline", metric = "mcc", at_least = -1 },
+    ]"""
+    code, run = week(table(400), gates)
+    assert code == 3 and [gate.passed for gate in run.info.gates] == [True, False] * 3 + [False, False]
+
+
+def test_two_runs_that_start_in_the_same_second_lose_nothing(tmp_path):
+    started, both_rendering = datetime.now(UTC), Barrier(2)
+
+    def run(who):
+        waits = [both_rendering.wait]
+
+        def make(run_dir):
+            if waits:  # both have now picked the same name
+                waits.pop()()
+            return run_dir, {"who": f"{who} {run_dir.name}".encode()}
+
+        return save(tmp_path, started, make)
+
+    with ThreadPoolExecutor(2) as threads:
+        folders = list(threads.map(run, ["a", "b"]))
+    assert set(folders) == set(tmp_path.iterdir()) and len(set(folders)) == 2
+    assert [(folder / "who").read_text() for folder in folders] == [
+        f"a {folders[0].name}",
+        f"b {folders[1].name}",
+    ]
+
+
+def test_two_processes_share_one_output_folder(start, table, tmp_path):
+    table().write_csv(tmp_path / "t.csv")
+    (tmp_path / "t.toml").write_text(SPEC)
+    both = [start("foldwise", "run", "t.toml", "--untracked", "--jobs", 1, cwd=tmp_path) for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    one, other = map(foldwise.open_run, (tmp_path / "runs" / "t").iterdir())
+    assert one.scores.equals(other.scores)
+
+
+def test_a_run_stored_in_format_1_opens_whole_and_renders(cli):
+    run_dir = shutil.copytree(Path(__file__).parent / "format_1", Path("stored"))
+    run = foldwise.open_run(run_dir)
+    for name, model in FRAMES.items():
+        assert model.validate(getattr(run, name)).height
+    assert cli("report", run_dir).code == 0
+    assert run.verdict.split(".")[0] in (run_dir / "report.html").read_text()
+
+    stored = json.loads((run_dir / "run.json").read_text())
+    (run_dir / "run.json").write_text(json.dumps(stored | {"format_version": 2}))
+    assert "Upgrade foldwise" in cli("report", run_dir).err
