@@ -118,7 +118,7 @@ def measure(metric: str, fresh: Floats, trials: Iterator[Evidence]) -> str:
     truth[:2] = truth[:2].mean()
     events, covered, fitted_gap_covered = defaultdict(list), [], []
     for evidence, fitted in zip(trials, fresh, strict=True):
-        tests = suitable_tests(evidence.design, metric, evidence.target.classes)
+        tests = suitable_tests(evidence.design, metric)
         if evidence.design.splits == 1:
             low, high = compare_pair(evidence, metric, tests[0], "B", "A").interval
             fitted_gap_covered.append(low <= fitted[1] - fitted[0] <= high)

@@ -14,7 +14,8 @@ class Design(BaseModel, frozen=True):
     test_to_train: float  # mean n_test / mean n_train
     grouped: bool = False
     stratified: bool = False
-    rarest_class: int | None = None  # its test rows in one repeat; None for regression
+    group_size: float = 1.0  # of a row's own group, as the mean over the rows
+    class_rows: tuple[int, ...] = ()  # each class's test rows in one repeat; empty for regression
 
     @property
     def splits(self) -> int:
@@ -29,4 +30,8 @@ class Design(BaseModel, frozen=True):
             "five_by_two": f"{kind}5×2 cross-validation",
             "time": f"{self.folds} folds in time order",
         }.get(self.method, f"{kind}{self.folds} folds{repeats}")
-        return words + " by group" * self.grouped + f", {self.rounds} bootstrap rounds" * (self.rounds > 0)
+        return (
+            words
+            + " by group" * self.grouped
+            + f", {self.rounds} bootstrap round{'s' * (self.rounds > 1)}" * (self.rounds > 0)
+        )

@@ -167,6 +167,7 @@ def draw_splits(
         test_to_train=n_test / max(n_train, 1),
         grouped=bool(layout.units.max() + 1 < n),
         stratified=stratified,
-        rarest_class=None if layout.labels is None else int(np.bincount(layout.labels, tested).min()),
+        group_size=float(np.bincount(layout.units)[layout.units].mean()),
+        class_rows=() if layout.labels is None else tuple(map(int, np.bincount(layout.labels, tested))),
     )
     return Splits(layout, design, seed, fold_of_row)

@@ -20,28 +20,33 @@ TEST_LABELS: dict[Test, str] = {
 }
 
 
-def row_tests(design: Design, metric: str, classes: int = 2) -> tuple[Test, ...]:
+def _has_independent_rows(design: Design) -> bool:
+    """Groups multiply a variance by at most their size, so a few copied rows do no harm."""
+    return design.group_size <= 1.02
+
+
+def row_tests(design: Design, metric: str) -> tuple[Test, ...]:
     """The tests on one set of held-out rows. The default comes first."""
-    if not design.grouped and metric == "accuracy":
+    if _has_independent_rows(design) and metric == "accuracy":
         return "mcnemar", "row_bootstrap"
-    if not design.grouped and metric == "roc_auc" and classes == 2:
-        few = design.rarest_class is not None and design.rarest_class < FEWEST_FOR_DELONG
+    if _has_independent_rows(design) and metric == "roc_auc" and len(design.class_rows) == 2:
+        few = min(design.class_rows) < FEWEST_FOR_DELONG
         return ("row_bootstrap", "delong") if few else ("delong", "row_bootstrap")
     return ("row_bootstrap",)
 
 
-def suitable_tests(design: Design, metric: str, classes: int = 2) -> tuple[Test, ...]:
+def suitable_tests(design: Design, metric: str) -> tuple[Test, ...]:
     """The default comes first."""
     if design.method == "loocv":
         return ()
     if design.splits == 1:
-        return row_tests(design, metric, classes)
+        return row_tests(design, metric)
     return T_TESTS + FIVE_BY_TWO_TESTS * (design.method == "five_by_two")
 
 
-def check_test(test: Test | None, design: Design, metric: str, classes: int = 2) -> Test | None:
+def check_test(test: Test | None, design: Design, metric: str) -> Test | None:
     """The deciding test: the one asked for, or else the default. Leave-one-out has none."""
-    suitable = suitable_tests(design, metric, classes)
+    suitable = suitable_tests(design, metric)
     if test is None or test in suitable:
         return test or next(iter(suitable), None)
     instead = "Remove the key" + (f", or choose {' or '.join(suitable)}." if suitable else ", or use folds.")
@@ -59,7 +64,7 @@ def _objection(test: Test, design: Design) -> str:
         return "a t-test needs several splits, and there is only one"
     if design.splits > 1:
         return f"that test is for one held-out set, and there are {design.splits} splits"
-    if design.grouped:
+    if not _has_independent_rows(design):
         return "that test needs independent rows, and these come in groups"
     subject = "accuracy" if test == "mcnemar" else "the ROC AUC of two classes"
     return f"that test compares only {subject}"

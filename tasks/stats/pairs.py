@@ -30,7 +30,7 @@ def compare_pair(evidence: Evidence, metric: str, test: Test, a: str, b: str) ->
     if outcome.tested or mean_and_spread(folds_a, folds_b)[2] < 2:
         return outcome
     # Stratified folds can all show the same gap. That is no proof, so the rows decide.
-    stand_in = row_tests(design, metric, evidence.target.classes)[0]
+    stand_in = row_tests(design, metric)[0]
     rows = _row_test(evidence, metric, stand_in, a, b)
     note = f"Every split shows the same gap, so {TEST_LABELS[stand_in]} on the first repeat stands in."
     return replace(

@@ -29,7 +29,7 @@ def hold_contests(
     values = {(model, metric): value for model, metric, value in cells}
     contests = {}
     for metric in metrics_for(evidence.target):
-        suitable = suitable_tests(evidence.design, metric, evidence.target.classes)
+        suitable = suitable_tests(evidence.design, metric)
         contests[metric] = Contest(
             metric,
             METRICS[metric].sign,

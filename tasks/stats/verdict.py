@@ -135,8 +135,9 @@ def _recommendation(standing: Standing) -> str | None:
     if len(choices) == 1:
         return f"Choose {leader}."
     cheapest = min(choices, key=lambda model: standing.seconds.get(model, 0))
-    close = f"This run gives no firm reason to prefer one of {listed(choices)}"
-    return f"{close}; {cheapest} is the cheapest to fit." if standing.seconds else f"{close}."
+    others = listed(choices[1:], "or")
+    bet = f"{leader} is the best bet, but this run does not rule out {others}."
+    return f"{bet} Of these, the cheapest to fit is {cheapest}." if standing.seconds else bet
 
 
 def _absence_notes(standing: Standing) -> list[str]:

@@ -18,18 +18,18 @@ def percent(chance: float) -> str:
     return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def listed(names: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def gap(a: str, b: str, outcome: Outcome, sign: int, label: str, verb: str = "leads") -> str:
+def gap(a: str, b: str, outcome: Outcome, sign: int, label: str) -> str:
     """How far the better of two models is ahead, in a clause. A positive number always favours the first."""
     if outcome.difference == 0:
         lead = f"{a} and {b} have the same {label}"
     else:
         if sign * outcome.difference < 0:
             a, b, outcome = b, a, outcome.reversed()
-        lead = f"{a} {verb} {b} by {number(abs(outcome.difference))} {label}"
+        lead = f"{a} leads {b} by {number(abs(outcome.difference))} {label}"
     if not isfinite(outcome.error) or outcome.error == 0:
         return lead
     low, high = (number(end, signed=True) for end in sorted(sign * end for end in outcome.interval))

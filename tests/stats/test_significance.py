@@ -116,34 +116,29 @@ def test_the_detectable_gap_is_found_four_times_in_five():
     assert stats.nct.sf(stats.t.ppf(0.975, 24), 24, gap) == approx(0.8, abs=0.005)
 
 
-def design(method, folds=1, repeats=1, grouped=False):
-    return Design(
-        method=method,
-        folds=folds,
-        repeats=repeats,
-        rounds=0,
-        test_share=0.2,
-        test_to_train=0.25,
-        grouped=grouped,
-    )
+def design(method, folds=1, repeats=1, **others):
+    fixed = {"rounds": 0, "test_share": 0.2, "test_to_train": 0.25, "class_rows": (50, 50)}
+    return Design(method=method, folds=folds, repeats=repeats, **fixed | others)
 
 
 @pytest.mark.parametrize(
-    ("plan", "metric", "classes", "test"),
+    ("plan", "metric", "test"),
     [
-        (design("kfold", 5), "accuracy", 2, "guarded_t"),
-        (design("five_by_two", 2, 5), "accuracy", 2, "guarded_t"),
-        (design("holdout", repeats=10), "roc_auc", 2, "guarded_t"),
-        (design("holdout"), "accuracy", 3, "mcnemar"),
-        (design("holdout"), "roc_auc", 2, "delong"),
-        (design("holdout"), "roc_auc", 3, "row_bootstrap"),
-        (design("holdout"), "f1", 2, "row_bootstrap"),
-        (design("holdout", grouped=True), "accuracy", 2, "row_bootstrap"),
-        (design("loocv", 50), "accuracy", 2, None),
+        (design("kfold", 5), "accuracy", "guarded_t"),
+        (design("five_by_two", 2, 5), "accuracy", "guarded_t"),
+        (design("holdout", repeats=10), "roc_auc", "guarded_t"),
+        (design("holdout"), "accuracy", "mcnemar"),
+        (design("holdout"), "roc_auc", "delong"),
+        (design("holdout", grouped=True, group_size=1.001), "roc_auc", "delong"),
+        (design("holdout", class_rows=(95, 5)), "roc_auc", "row_bootstrap"),
+        (design("holdout", class_rows=(50, 50, 50)), "roc_auc", "row_bootstrap"),
+        (design("holdout"), "f1", "row_bootstrap"),
+        (design("holdout", group_size=3), "accuracy", "row_bootstrap"),
+        (design("loocv", 50), "accuracy", None),
     ],
 )
-def test_each_design_has_its_default_test(plan, metric, classes, test):
-    assert check_test(None, plan, metric, classes) == test
+def test_each_design_has_its_default_test(plan, metric, test):
+    assert check_test(None, plan, metric) == test
 
 
 @pytest.mark.parametrize(
@@ -151,7 +146,7 @@ def test_each_design_has_its_default_test(plan, metric, classes, test):
     [
         ("mcnemar", design("kfold", 5), "one held-out set"),
         ("mcnemar", design("holdout"), "only accuracy"),
-        ("delong", design("holdout", grouped=True), "groups"),
+        ("delong", design("holdout", group_size=3), "groups"),
         ("paired_t", design("holdout"), "several splits"),
         ("five_by_two_f", design("kfold", 5), "five_by_two"),
         ("wilcoxon", design("kfold", 5), "data sets"),

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -12,9 +14,9 @@ from foldwise.tasks.stats.words import number
 Y = np.arange(400) % 2
 
 
-def seeing(signal, seed, y=Y, lean=0.0):
+def seeing(signal, seed, y=Y):
     """A model whose scores for the two classes are `signal` standard deviations apart."""
-    chance = special.expit(signal * (y - 0.5) + lean + np.random.default_rng(seed).normal(size=len(y)))
+    chance = special.expit(signal * (y - 0.5) + np.random.default_rng(seed).normal(size=len(y)))
     return lambda train, test: chance[test]
 
 
@@ -73,7 +75,7 @@ def test_a_constant_gap_is_tested_on_the_rows_of_one_repeat(run):
 
 
 def test_the_report_says_when_the_textbook_test_would_have_named_a_winner(run):
-    models = {"a": seeing(2.05, 0), "b": seeing(2, 0, lean=np.sin(np.arange(400)) / 2)}
+    models = {"a": seeing(2, 0), "b": seeing(2.1, 2)}
     guarded, textbook = run(Y, models, ["roc_auc"]), run(Y, models, ["roc_auc"], test="paired_t")
     assert guarded.conclusion.winner is None
     assert any(
@@ -111,7 +113,7 @@ def test_equivalent_and_not_enough_evidence_are_different_verdicts(run):
     assert "practically equivalent" in wide.verdict
     assert "equivalent" not in narrow.verdict
     assert any("not enough evidence" in note for note in narrow.notes)
-    assert "quick is the cheapest" in wide.recommendation
+    assert "cheapest to fit is quick" in wide.recommendation
 
 
 def test_the_chance_of_being_better_follows_the_direction_of_the_metric(run):
@@ -202,8 +204,7 @@ def test_tiny_tables_end_in_words_and_sound_numbers(run, seed, n, classes, plan,
         negligible=0.01,
         **options,
     )
-    words = set(result.conclusion.model_dump_json().lower().replace('"', " ").replace("(", " ").split())
-    assert not words & {"nan", "+nan", "inf", "+inf", "-inf", "none"} or "rely" in words
+    assert not re.search(r"\b(nan|inf|None)\b", result.conclusion.model_dump_json())
     for row in result.report.iter_rows(named=True):
         least, most = METRICS[row["metric"]].bounds
         assert (
