@@ -15,7 +15,7 @@ from foldwise.tasks.stats.verdict import conclude
 from foldwise.tasks.tracking import task
 
 
-@task("compare")
+@task("compare", after="estimates")
 def compare_models(
     scores: DataFrame[Scores],
     estimates: DataFrame[Estimates],

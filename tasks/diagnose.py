@@ -12,7 +12,7 @@ from foldwise.tasks.stats.ensembles import Members, Row, adaboost_rounds, loss_c
 from foldwise.tasks.tracking import task
 
 
-@task("diagnose")
+@task("diagnose", after="models")
 def diagnose_models(models: list[FittedModel], dataset: Dataset) -> DataFrame[Diagnostics]:
     rows = [
         {"model": model.name, "diagnostic": diagnostic, "quantity": quantity, "step": step, "value": value}

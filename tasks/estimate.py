@@ -10,7 +10,7 @@ from foldwise.tasks.stats.evidence import Evidence
 from foldwise.tasks.tracking import task
 
 
-@task("estimate")
+@task("estimate", after="scores")
 def estimate_scores(
     scores: DataFrame[Scores], models: list[FittedModel], dataset: Dataset, design: Design, spec: Spec
 ) -> DataFrame[Estimates]:

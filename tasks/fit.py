@@ -15,7 +15,7 @@ from foldwise.tasks.progress import progress
 from foldwise.tasks.tracking import log, task
 
 
-@task("fit", run_name="fit {name}")
+@task("fit {name}", after="plan")
 def fit_model(
     name: str, jobs: ModelJobs, dataset: Dataset, plan: Plan, tick: Callable[[], None]
 ) -> FittedModel:

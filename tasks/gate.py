@@ -13,7 +13,7 @@ from foldwise.tasks.tracking import log, task
 _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
 
 
-@task("gate")
+@task("gate", after="report")
 def check_gates(report: DataFrame[Report], dataset: Dataset, spec: Spec) -> list[GateResult]:
     results = []
     for gate in spec.gates:

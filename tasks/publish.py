@@ -11,7 +11,7 @@ from foldwise.tasks.tracking import artifact_key, is_tracked, server_may_be_gone
 GATE_FAILED = "foldwise.gate.failed"
 
 
-@task("publish")
+@task("publish", after="result")
 def publish(result: Run | Batch) -> None:
     if not is_tracked():
         return

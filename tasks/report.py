@@ -26,7 +26,7 @@ from foldwise.tasks.stats.readings import read_diagnostics
 from foldwise.tasks.tracking import log, task
 
 
-@task("report")
+@task("report", after="conclusion diagnostics gates")
 def write_report(
     dataset: Dataset,
     plan: Plan,
@@ -71,7 +71,7 @@ def write_report(
             probabilistic=[model.name for model in models if model.cv and model.cv.probabilistic],
             choices=plan.choices,
             conclusion=conclusion,
-            readings=read_diagnostics(diagnostics),
+            readings=read_diagnostics(diagnostics, report),
             gates=gates,
         )
         history = history_frame([Past(run_dir, info, report), *past], dataset.name)

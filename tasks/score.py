@@ -11,7 +11,7 @@ from foldwise.tasks.stats.scores import confusion_frame, score_frame
 from foldwise.tasks.tracking import task
 
 
-@task("score")
+@task("score", after="models")
 def score_predictions(
     models: list[FittedModel], dataset: Dataset, design: Design, spec: Spec
 ) -> tuple[DataFrame[Scores], DataFrame[Confusion]]:

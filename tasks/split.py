@@ -9,9 +9,8 @@ from foldwise.tasks.render.plan import plan_lines
 from foldwise.tasks.tracking import say, task
 
 
-@task("split")
+@task("split", after="dataset")
 def split_data(dataset: Dataset, spec: Spec, estimators: Mapping[str, object] | None = None) -> Plan:
     plan = make_plan(spec, dataset, estimators or {})
-    for line in plan_lines(dataset, plan):
-        say(line)
+    say("\n".join(plan_lines(dataset, plan)))
     return plan

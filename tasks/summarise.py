@@ -16,7 +16,7 @@ from foldwise.tasks.stats.ranking import rank_across
 from foldwise.tasks.tracking import task
 
 
-@task("summarise")
+@task("summarise", after="runs")
 def summarise_batch(runs: list[Run], errors: dict[str, str], spec: Spec, started: datetime) -> Batch:
     # Relaxed, because the predictions of a batch with both tasks can only share a column as text.
     frames = {

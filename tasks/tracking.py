@@ -4,6 +4,7 @@ Inside a Prefect flow run, ours or the user's, each task is a Prefect task. Outs
 and Prefect, which takes seconds to import, is never loaded.
 """
 
+import inspect
 import re
 import sys
 import zlib
@@ -38,10 +39,12 @@ def is_tracked() -> bool:
     return context is not None and not _untracked.get() and context.FlowRunContext.get() is not None
 
 
-def task(
-    name: str, run_name: str | None = None, retry: bool = False
-) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Make a box in the Prefect UI. `run_name` may name arguments; `retry` waits for an unavailable source."""
+def task(name: str, after: str = "", retry: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Make a box in the Prefect UI. `name` may hold {arguments}; `retry` waits for an unavailable source.
+
+    The arguments named in `after` become the box's arrows. Prefect is not given the arguments themselves: it
+    would search them, and find so many arrows that it draws none.
+    """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @wraps(function)
@@ -51,23 +54,40 @@ def task(
             import prefect
             from prefect.cache_policies import NO_CACHE
 
-            # Prefect's cache would hash every frame, and a stored result would copy the user's data.
+            def run() -> R:
+                started_tasks.add(sys.modules["prefect.context"].TaskRunContext.get().task_run.id)
+                return function(*args, **kwargs)
+
+            arguments = inspect.signature(function).bind(*args, **kwargs).arguments
             tracked = prefect.Task(
-                function,
-                name=name,
-                task_run_name=run_name or name,
-                cache_policy=NO_CACHE,
-                persist_result=False,
+                run,
+                name=name.partition(" ")[0],
+                task_run_name=lambda: name.format(**arguments),
+                cache_policy=NO_CACHE,  # it would hash every frame
+                persist_result=False,  # it would copy the user's data
                 retries=len(RETRY_SECONDS) if retry else 0,
                 retry_delay_seconds=RETRY_SECONDS,
                 retry_condition_fn=_source_may_return,
-                on_running=[lambda task, task_run, state: started_tasks.add(task_run.id)],
             )
-            return tracked(*args, **kwargs)
+            tracked.task_key = f"foldwise.{tracked.name}"
+            return tracked(wait_for=_producers([arguments[argument] for argument in after.split()]))
 
         return call
 
     return decorate
+
+
+def _producers(values: list[object]) -> list[Any]:
+    """The states of the tasks that returned these values or, for a list that no task returned, its items."""
+    from prefect.utilities.engine import get_state_for_result
+
+    states = []
+    for value in values:
+        if found := get_state_for_result(value):
+            states.append(found[0].model_copy(update={"data": "done"}))  # Prefect insists on a result
+        elif isinstance(value, list):
+            states += _producers(value)
+    return states
 
 
 def _source_may_return(task: Any, task_run: Any, state: Any) -> bool:

@@ -1,28 +1,52 @@
 """The diagnostics in plain words. The cut-offs are our own rules of thumb."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
-from foldwise.schemas.frames import DataFrame, Diagnostics
+from foldwise.schemas.frames import DataFrame, Diagnostics, Report
 from foldwise.schemas.result import Reading
 
 CLOSE_TO_BEST = 1.1  # a loss within 10% of the lowest
 NEGLIGIBLE_ERROR_RATE = 0.01
-MOSTLY_VARIANCE = {"zero_one_loss": 0.55, "squared_loss": 1 / 3}  # as a share of the loss
-WORTH_MORE_MEMBERS = 0.1  # of the ensemble's variance
+MUCH_VARIANCE = 1 / 3  # of the loss
+WORTH_MORE_MEMBERS = 0.02  # of the squared loss
 CURVE_MOVES = 0.02
 
 Values = dict[tuple[str, int | None], float]  # by quantity and step
 
 
-def read_diagnostics(diagnostics: DataFrame[Diagnostics]) -> list[Reading]:
+class Losses(NamedTuple):
+    out_of_bag: float
+    variance: float
+    training: float
+
+
+def read_diagnostics(diagnostics: DataFrame[Diagnostics], report: DataFrame[Report]) -> list[Reading]:
     found: dict[str, dict[str, Values]] = defaultdict(lambda: defaultdict(dict))
     for row in diagnostics.drop_nulls("value").iter_rows(named=True):
         found[row["diagnostic"]][row["model"]][row["quantity"], row["step"]] = row["value"]
-    # Labels are common to all classifiers, and their errors are not confounded with poor calibration.
-    loss = "zero_one_loss" if found["zero_one_loss"] else "squared_loss"
+    apparent = {
+        (model, metric): value for model, metric, value in report["model", "metric", "apparent"].rows()
+    }
+    if found["zero_one_loss"]:  # every classifier has labels, and poor calibration does not blur their errors
+        tiny = NEGLIGIBLE_ERROR_RATE
+        losses = {
+            model: Losses(terms["loss", None], terms["net_variance", None], 1 - apparent[model, "accuracy"])
+            for model, terms in found["zero_one_loss"].items()
+        }
+    else:
+        losses = {
+            model: Losses(terms["loss", None], terms["variance", None], apparent[model, "mse"])
+            for model, terms in found["squared_loss"].items()
+        }
+        tiny = 1e-6 * max((loss.out_of_bag for loss in losses.values()), default=0)
     return [
-        *(_fit(model, found[loss], loss) for model in found[loss] if model != "baseline"),
-        *(_ensemble(model, values) for model, values in found["ensemble"].items() if ("rho", None) in values),
+        *(_fit(model, losses, tiny) for model in losses if model != "baseline"),
+        *(
+            _ensemble(model, values, found["squared_loss"][model]["loss", None])
+            for model, values in found["ensemble"].items()
+            if ("rho", None) in values and model in found["squared_loss"]
+        ),
         *(
             _boosting(model, values)
             for model, values in found["boosting"].items()
@@ -31,44 +55,40 @@ def read_diagnostics(diagnostics: DataFrame[Diagnostics]) -> list[Reading]:
     ]
 
 
-def _fit(model: str, terms: dict[str, Values], kind: str) -> Reading:
-    spread = "gross_variance" if kind == "zero_one_loss" else "variance"
-    best = min(terms, key=lambda name: terms[name]["loss", None])
-    loss, variance = terms[model]["loss", None], terms[model][spread, None]
-    gap, variance_gap = loss - terms[best]["loss", None], variance - terms[best][spread, None]
-    tiny = (
-        NEGLIGIBLE_ERROR_RATE
-        if kind == "zero_one_loss"
-        else 1e-6 * terms.get("baseline", terms[best])["loss", None]
-    )
-    behind = gap > tiny and loss > CLOSE_TO_BEST * terms[best]["loss", None]
-    if behind and variance_gap < gap / 2:
-        label, text = (
-            "underfits",
-            f"It errs more than {best}, and in much the same way whichever rows it learns from.",
-        )
-    elif behind:
+def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:
+    best = min(losses, key=lambda name: losses[name].out_of_bag)
+    loss, variance, training = losses[model]
+    gap = loss - losses[best].out_of_bag
+    behind = gap > tiny and loss > CLOSE_TO_BEST * losses[best].out_of_bag
+    if behind and variance - losses[best].variance >= gap / 2:
         label, text = (
             "overfits",
             f"It errs more than {best}, mostly because its answers swing with its training rows.",
         )
-    elif loss > tiny and variance > MOSTLY_VARIANCE[kind] * loss:
+    elif loss > tiny and variance > MUCH_VARIANCE * loss:
         label, text = "overfits", "Much of its error comes from answers that swing with its training rows."
+    elif behind and training > loss / 2:
+        label, text = "underfits", f"It errs more than {best}, and errs on its own training rows too."
+    elif behind:
+        label, text = (
+            "neither",
+            f"It fits its training rows and is fairly steady, but {best} suits this table better.",
+        )
     else:
-        label, text = "neither", "Its error is near the lowest here, and its answers are steady."
+        label, text = "neither", "Its error is near the lowest here, and little of it is variance."
     return Reading(model=model, topic="fit", label=label, text=text)
 
 
-def _ensemble(model: str, values: Values) -> Reading:
+def _ensemble(model: str, values: Values, squared_loss: float) -> Reading:
     members, rho = max(step for _, step in values if step), values["rho", None]
-    removable = (1 - rho) / (1 + (members - 1) * rho)
+    removable = min(1.0, values["sigma2", None] * (1 - rho) / members / squared_loss)
     helps = removable > WORTH_MORE_MEMBERS
     return Reading(
         model=model,
         topic="ensemble",
         label="add members" if helps else "enough members",
-        text=f"Its {members} members have a correlation of {rho:.2f}. More members could remove "
-        + (f"up to {removable:.0%} of its variance." if helps else f"only {removable:.0%} of its variance."),
+        text=f"Its {members} members have a correlation of {rho:.2f}. "
+        f"More of them would cut its squared loss by {'about' if helps else 'only'} {removable:.1%}.",
     )
 
 

@@ -92,7 +92,11 @@ def test_bagging_cuts_variance_and_boosting_cuts_bias(ensembles):
 
 
 def test_a_tree_overfits_and_a_stump_underfits(ensembles):
-    labels = {r.model: r.label for r in read_diagnostics(ensembles.diagnostics) if r.topic == "fit"}
+    labels = {
+        r.model: r.label
+        for r in read_diagnostics(ensembles.diagnostics, ensembles.report)
+        if r.topic == "fit"
+    }
     assert [labels["tree"], labels["stump"], labels["logistic"]] == ["overfits", "underfits", "neither"]
 
 

@@ -1,0 +1,86 @@
+"""The manual's examples run, its links lead somewhere, and its lists are whole."""
+
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.result import FRAMES
+from foldwise.schemas.spec import ModelSpec, Spec
+from foldwise.tasks.fitting.catalogue import CATALOGUE
+from foldwise.tasks.runs.spec_file import load_spec
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    found = [
+        (page, code)
+        for page in PAGES
+        for code in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
+    ]
+    return [pytest.param(code, id=f"{page.stem}-{i}") for i, (page, code) in enumerate(found)]
+
+
+@pytest.fixture
+def samples(warm, tmp_path):
+    shutil.copytree(ROOT / "data", tmp_path, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("code", blocks("toml"))
+def test_a_spec_example_is_valid(samples, cli, code):
+    values = tomllib.loads(code)
+    is_fragment = "data" not in values and "datasets" not in values
+    if "datasets" not in values:
+        source = {} if "query" in values.get("data", {}) else {"path": "breast_cancer.csv"}
+        values["data"] = source | {"target": "diagnosis"} | values.get("data", {})
+    Path("example.toml").write_text(tomlkit.dumps(values))
+    tables = load_spec(Path("example.toml")).per_table()
+    if is_fragment or all(f'"{Path(table.data.path or "-").name}"' in code for table in tables):
+        assert cli("check", "example.toml").code == 0 or not Path(tables[0].data.path).exists()
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_a_python_example_runs(samples, start, code):
+    if "prefect" in code:  # it starts a server, which must not outlive it
+        Path("example.py").write_text(code)
+        out, err = start("python", "example.py").communicate()
+        assert "tree wins" in out, err
+    else:
+        exec(code, {"__name__": "example"})
+
+
+@pytest.mark.parametrize("code", [block for block in blocks("sh") if block.values[0].startswith("foldwise")])
+def test_a_shell_example_runs(samples, cli, code):
+    for line in code.splitlines():
+        assert cli(*shlex.split(line, comments=True)[1:]).code == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_every_key_model_and_column_is_documented():
+    def words(page):
+        return set(re.findall(r"\w+", " ".join(re.findall("`[^`\n]+`", (ROOT / "docs" / page).read_text()))))
+
+    sections = [Spec, *(type(field.default) for field in Spec.model_fields.values())]
+    keys = {key for section in sections for key in getattr(section, "model_fields", ())}
+    assert keys <= words("spec.md")
+    assert {field.alias or key for key, field in DataSpec.model_fields.items()} - {"name"} <= words("data.md")
+    assert {*CATALOGUE, *ModelSpec.model_fields} <= words("models.md")
+    assert {column for frame in FRAMES.values() for column in frame.to_schema().columns} <= words(
+        "run-folder.md"
+    )
