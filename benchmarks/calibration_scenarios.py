@@ -143,6 +143,7 @@ SCENARIOS = {
     "One holdout, 2% positives": holdout(lda, "roc_auc", (1, 3), two_percent, rows=1000),
     "5 folds × 2, no signal": large(repeats=2),
     "5 folds × 1, no signal": large(repeats=1),
+    "3 folds × 2, no signal": large(repeats=2, folds=3),
     "3 folds × 1, no signal": large(repeats=1, folds=3),
     "Forest": Scenario(forest, "roc_auc", (1, 1.8), datasets=300),
     "Boosting": Scenario(boosting, "roc_auc", (1, 1.8), datasets=300),

@@ -53,8 +53,15 @@ class Contest:
         """Every pair, with the better-ranked model first."""
         if test not in self._families:
             pairs = combinations(self.ranks, 2)
-            self._families[test] = adjust({(a, b): self.compare(test, a, b) for a, b in pairs})
+            self._families[test] = adjust({(a, b): self._outcome(test, a, b) for a, b in pairs})
         return self._families[test]
+
+    def _outcome(self, test: Test, a: str, b: str) -> Outcome:
+        outcome = self.compare(test, a, b)
+        # Two pooled estimates have a gap even when no split has both scores.
+        return (
+            outcome if outcome.tested else replace(outcome, difference=self.estimates[a] - self.estimates[b])
+        )
 
     def between(self, a: str, b: str, test: Test | None = None) -> Outcome:
         """A minus B; by the deciding test, unless another is named."""

@@ -158,7 +158,8 @@ def _across(
         raise FoldwiseError('Column "value" of the scores holds no number.')
     ranks, across = league_frames(leagues)
     verdict, *others = (league_verdict(league, estimates) for league in leagues)
-    decisions = [decision.text for decision in decide(leagues[0].contest, (), ())]
+    contest = leagues[0].contest
+    decisions = [decision.text for decision in decide(contest, (), ()) if contest.tests]
     return Comparison(
         verdict, decisions + others + notes, build(Comparisons, pl.concat([across, within])), ranks
     )

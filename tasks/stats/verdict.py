@@ -150,6 +150,8 @@ def _absence_notes(standing: Standing) -> list[str]:
 
 
 def _test_notes(standing: Standing) -> list[str]:
+    if not standing.contest.tests:
+        return ["Leave-one-out scores the baseline too low: each row left out tips it the other way."]
     if not standing.lead.tested:
         return []
     contest, notes = standing.contest, []
@@ -160,7 +162,7 @@ def _test_notes(standing: Standing) -> list[str]:
         )
     if "paired_t" in contest.tests[1:] and len(standing.unbeaten) > 1:
         first, *others = contest.unbeaten("paired_t")
-        if not others:
+        if not others and first != standing.baseline:
             notes.append(
                 f"The textbook paired t-test would have called {first} the winner, "
                 "but it treats overlapping splits as independent and so finds false winners."

@@ -137,6 +137,14 @@ def test_leave_one_out_gives_no_verdict(run):
     assert "leave-one-out" in result.conclusion.verdict
 
 
+def test_folds_of_one_class_each_give_a_pooled_gap_but_no_test(run):
+    result = run(Y, {"m": seeing(3, 0)}, ["roc_auc"], folds=10, groups=np.arange(400) % 10)
+    gap = result.row("m", "roc_auc")["pooled"] - result.row("baseline", "roc_auc")["pooled"]
+    assert pair(result, "m", "baseline")["difference"] == approx(gap)
+    assert set(result.verdicts.values()) == {"untested"}
+    assert "allow no test" in result.conclusion.verdict
+
+
 def test_one_holdout_gets_the_test_of_each_metric(run):
     models = {"weak": seeing(1, 0), "strong": seeing(4, 1)}
     result = run(Y, models, ["roc_auc", "accuracy", "f1"], method="holdout", repeats=1)
