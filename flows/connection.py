@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
@@ -55,7 +56,8 @@ def _events_sent() -> Iterator[None]:
     try:
         yield
     finally:
-        EventsWorker.drain_all(_SETTLE_SECONDS)
+        with ThreadPoolExecutor(1) as thread:  # on a notebook's event loop it would only return a coroutine
+            thread.submit(EventsWorker.drain_all, _SETTLE_SECONDS)
         EventsWorker.set_client_override(None)
 
 

@@ -30,7 +30,7 @@ def read_query(query: str, url_env: str | None) -> pl.DataFrame:
     if not os.environ.get(url_env):
         raise FoldwiseError(f"the environment variable {url_env} (data.url_env) is not set.")
     if not (find_spec("connectorx") and find_spec("pyarrow")):
-        raise FoldwiseError('data.query needs the database extra: pip install "foldwise[database]".')
+        raise FoldwiseError('data.query needs a driver. Install foldwise with its "database" extra.')
     answer = _ask(query, url_env)
     if isinstance(answer, FoldwiseError):
         raise answer

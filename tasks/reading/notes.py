@@ -31,7 +31,7 @@ FINDINGS: dict[str, Severity] = {
     "grouped_by_id": "warning",
     "possible_group": "warning",
     "time_series": "warning",
-    "possible_time_series": "warning",
+    "possible_time_series": "serious",
     "copies": "warning",
     "natural_repeats": "info",
     "leak_kept": "serious",

@@ -222,6 +222,23 @@ def test_a_batch_in_the_users_own_flow_retries_a_late_source_but_not_bad_data(se
         assert run["parent_task_run_id"]
 
 
+NOTEBOOK = """
+import asyncio, foldwise
+
+async def cell():
+    print(foldwise.evaluate("cell.toml").verdict)
+
+asyncio.run(cell())
+"""
+
+
+def test_evaluate_works_on_a_running_event_loop_as_in_a_notebook(server, start, home, tmp_path):
+    project(tmp_path, "cell")
+    out, err = start("python", "-c", NOTEBOOK, cwd=tmp_path, env=home).communicate()
+    assert out.startswith("tree wins") and "Warning" not in err
+    assert "publish" in server.tasks(*server.flow_runs("cell", "COMPLETED"))
+
+
 def start_patient(start, home, until, folder, name):
     spec = project(folder, name, '[models.patient]\nuse = "ours:Patient"\n')
     process = start("foldwise", "run", spec, cwd=folder, env=home)
