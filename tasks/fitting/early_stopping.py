@@ -1,12 +1,12 @@
 """Early stopping on a holdout of ours. The libraries draw theirs at random, across groups, time and copies."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from foldwise.schemas.arrays import Array, Ints
 from foldwise.schemas.errors import ModelFailed
-from foldwise.tasks.fitting.features import Preparation
 from foldwise.tasks.fitting.inner import inner_splits
 from foldwise.tasks.fitting.prefixes import prefix
 from foldwise.tasks.fitting.problem import Attempt
@@ -27,7 +27,7 @@ def stops_early(estimator: Any, rows: int) -> bool:
 
 
 def fit_stopping_early(
-    attempt: Attempt, estimator: Any, inputs: Preparation, y: Array, train: Ints, known: Ints
+    attempt: Attempt, estimator: Any, inputs: Callable[[Ints], Array], y: Array, train: Ints, known: Ints
 ) -> Any:
     share = getattr(estimator, "validation_fraction", 0.1)
     splits = inner_splits(attempt, train, share if share < 1 else share / len(train))

@@ -30,10 +30,10 @@ def encode_features(frame: pl.DataFrame) -> Features:
     columns = [column.rename("") for column in sorted(frame, key=lambda column: column.name)]
     numeric = [_as_number(column) for column in columns if column.dtype != pl.String]
     codes = [_as_codes(column) for column in columns if column.dtype == pl.String]
-    numbers = np.column_stack(numeric) if numeric else np.empty((frame.height, 0))
+    numbers = np.array(numeric, dtype=np.float64).reshape(len(numeric), frame.height)
     return Features(
         numbers=numbers,
-        gappy=np.flatnonzero(np.isnan(numbers).any(axis=0)),
+        gappy=np.flatnonzero(np.isnan(numbers).any(axis=1)),
         codes=np.array(codes, dtype=np.int32).reshape(len(codes), frame.height),
         levels=tuple(int(column.max()) + 1 for column in codes),
     )

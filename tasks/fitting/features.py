@@ -18,15 +18,10 @@ MAX_LEVELS = 50
 class Features:
     """The whole table as numbers, with the columns sorted by name."""
 
-    numbers: Floats  # rows × numeric columns; NaN is missing
+    numbers: Floats  # numeric columns × rows; NaN is missing
     gappy: Ints  # the numeric columns that have missing values
     codes: Array  # categorical columns × rows: the level's sorted position, with missing last
     levels: tuple[int, ...]
-
-    @property
-    def width(self) -> int:
-        """The most columns that a model can be given."""
-        return int(self.numbers.shape[1]) + len(self.gappy) + sum(min(n, MAX_LEVELS) for n in self.levels)
 
 
 def _level_columns(codes: Array, levels: int) -> Ints:
@@ -45,41 +40,39 @@ class Preparation:
     def __init__(self, features: Features, train: Ints, inputs: str) -> None:
         self.features = features
         self.dtype = np.float32 if inputs == "float32" else np.float64
-        gappy = features.numbers[np.ix_(train, features.gappy)].T
-        known = [column[~np.isnan(column)] for column in gappy]
+        gappy = [features.numbers[column].take(train) for column in features.gappy]
+        known = [values[~np.isnan(values)] for values in gappy]
         self.medians = np.array([np.median(values) if len(values) else 0.0 for values in known])
         self.flagged = np.array([len(values) < len(train) for values in known], dtype=bool)
         self.columns = [
-            _level_columns(codes[train], levels)
+            _level_columns(codes.take(train), levels)
             for codes, levels in zip(features.codes, features.levels, strict=True)
         ]
         self.scaling = None
         if inputs == "scaled":
             numbers = self._imputed(train)
-            constant = (numbers == numbers[0]).all(axis=0)
-            self.scaling = numbers.mean(axis=0), np.where(constant, 1.0, numbers.std(axis=0))
+            constant = numbers.min(axis=1, keepdims=True) == numbers.max(axis=1, keepdims=True)
+            spread = np.where(constant, 1.0, numbers.std(axis=1, keepdims=True))
+            self.scaling = numbers.mean(axis=1, keepdims=True), spread
 
     def _imputed(self, rows: Ints) -> Floats:
-        numbers, gappy = self.features.numbers[rows], self.features.gappy
+        numbers, gappy = np.asarray(self.features.numbers).take(rows, axis=1), self.features.gappy
         if not len(gappy):
             return numbers
-        missing = np.isnan(numbers[:, gappy])
-        numbers[:, gappy] = np.where(missing, self.medians, numbers[:, gappy])
-        return np.hstack([numbers, missing[:, self.flagged]])
+        missing = np.isnan(numbers[gappy])
+        numbers[gappy] = np.where(missing, self.medians[:, None], numbers[gappy])
+        return np.vstack([numbers, missing[self.flagged]])
 
     def __call__(self, rows: Ints) -> Array:
+        """Each column is contiguous, which suits trees: they read one column at a time."""
         numbers = self._imputed(rows)
         if self.scaling:
             numbers -= self.scaling[0]
             numbers /= self.scaling[1]
-        start, widths = numbers.shape[1], [columns.max() + 1 for columns in self.columns]
-        # A tree reads one column at a time, which is much faster when columns are contiguous.
-        order = "F" if self.dtype is np.float32 else "C"
-        matrix: Array = np.zeros((len(rows), start + sum(widths)), self.dtype, order)  # type: ignore[call-overload]
-        matrix[:, :start] = numbers
+        start, widths = len(numbers), [columns.max() + 1 for columns in self.columns]
+        matrix: Array = np.empty((start + sum(widths), len(rows)), self.dtype)
+        matrix[:start] = numbers
         for codes, columns, width in zip(self.features.codes, self.columns, widths, strict=True):
-            column = columns[codes[rows]]
-            has_one = np.flatnonzero(column >= 0)
-            matrix[has_one, start + column[has_one]] = 1
+            matrix[start : start + width] = columns.take(codes.take(rows)) == np.arange(width)[:, None]
             start += width
-        return matrix
+        return matrix.T

@@ -33,17 +33,21 @@ class Learner:
     own_labels: bool = False
 
 
+def _no_features(rows: Ints) -> Array:
+    return np.zeros((len(rows), 1))
+
+
 def fit(attempt: Attempt, params: dict[str, Any], train: Ints) -> Learner:
     problem, recipe = attempt.problem, attempt.recipe
     known = np.unique(problem.y[train]) if problem.classes else np.empty(0, dtype=np.int64)
     if len(known) == 1:  # most estimators refuse one class, though the answer is plain
-        return Learner(DummyClassifier().fit([[0]], [0]), lambda rows: np.zeros((len(rows), 1)), known)
+        return Learner(DummyClassifier().fit([[0]], [0]), _no_features, known)
     estimator = build(recipe, bool(problem.classes), params)
     seed_estimator(estimator, attempt.seed)
     if recipe.own:
         return _fit_own(attempt, estimator, train, known)
 
-    inputs = Preparation(problem.features, train, recipe.inputs)
+    inputs = _no_features if recipe.use == "baseline" else Preparation(problem.features, train, recipe.inputs)
     y = np.searchsorted(known, problem.y) if problem.classes else problem.y  # XGBoost needs 0..k-1
     if isinstance(weights := getattr(estimator, "class_weight", None), dict):
         estimator.class_weight = {i: weights.get(problem.classes[c], 1) for i, c in enumerate(known)}

@@ -1,5 +1,6 @@
 """Workers on this machine: one loky process each, which reads the shared problem through a memory map."""
 
+import gc
 import os
 import re
 import shutil
@@ -31,7 +32,10 @@ def _start_worker(parent: int, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     os.dup2(2, 1)  # an estimator's prints must not reach the parent's JSON
     exit_with_parent(parent, lambda: shutil.rmtree(scratch, ignore_errors=True))
+    gc.disable()  # the import makes no garbage, and later collections need not walk what it made
     import_module("foldwise.tasks.fitting.worker")
+    gc.freeze()
+    gc.enable()
 
 
 class _Process:
