@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foldwise.flows.api import evaluate as evaluate
     from foldwise.schemas.errors import FoldwiseError as FoldwiseError
+    from foldwise.tasks.imported.comparison import compare as compare
     from foldwise.tasks.render.evaluation import Evaluation as Evaluation
     from foldwise.tasks.runs.folder import open_run as open_run
-    from foldwise.tasks.stats.imported import compare as compare
 
 # Every worker process imports this file, so the API loads on first use.
 _HOMES = {
@@ -16,7 +16,7 @@ _HOMES = {
     "FoldwiseError": "schemas.errors",
     "Evaluation": "tasks.render.evaluation",
     "open_run": "tasks.runs.folder",
-    "compare": "tasks.stats.imported",
+    "compare": "tasks.imported.comparison",
 }
 __all__ = ["Evaluation", "FoldwiseError", "compare", "evaluate", "open_run"]
 

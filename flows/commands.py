@@ -106,7 +106,7 @@ def init(args: Namespace) -> None:
 
 def compare(args: Namespace) -> None:
     from foldwise.flows.listings import print_comparison
-    from foldwise.tasks.stats.imported import compare as compare_scores
+    from foldwise.tasks.imported.comparison import compare as compare_scores
 
     result = compare_scores(
         args.scores, folds=args.folds, test_share=args.test_share, test=args.test, alpha=args.alpha,

@@ -13,6 +13,7 @@ class Design(BaseModel, frozen=True):
     test_share: float  # n_test / n, the mean over the splits
     test_to_train: float  # mean n_test / mean n_train
     grouped: bool = False
+    copies_only: bool = False  # the only groups are copies of a record
     stratified: bool = False
     group_size: float = 1.0  # of a row's own group, as the mean over the rows
     class_rows: tuple[int, ...] = ()  # each class's test rows in one repeat; empty for regression
@@ -32,6 +33,6 @@ class Design(BaseModel, frozen=True):
         }.get(self.method, f"{kind}{self.folds} folds{repeats}")
         return (
             words
-            + " by group" * self.grouped
+            + (", copies kept together" if self.copies_only else " by group") * self.grouped
             + f", {self.rounds} bootstrap round{'s' * (self.rounds > 1)}" * (self.rounds > 0)
         )

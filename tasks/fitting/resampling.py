@@ -1,5 +1,6 @@
 """Choose the splits that suit a table, where the spec leaves them open."""
 
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -10,13 +11,8 @@ from foldwise.schemas.spec import Method, Spec, SplitSpec
 from foldwise.tasks.fitting.splits import Layout, Splits, draw_splits
 
 # Up to this many rows: folds, repeats, bootstrap rounds. A larger table has steadier scores and dearer fits.
-PLAN_BY_ROWS = [
-    (10_000, 5, 5, 50),
-    (50_000, 5, 2, 20),
-    (100_000, 5, 1, 10),
-    (200_000, 5, 1, 0),
-    (inf, 3, 1, 0),
-]
+# 3 folds × 2 trains on as many rows as 5 × 1, and tests better. A single pass finds too many false winners.
+PLAN_BY_ROWS = [(10_000, 5, 5, 50), (50_000, 5, 2, 20), (100_000, 3, 2, 10), (inf, 3, 2, 0)]
 TEST_SIZE = 0.25
 MAX_LEAVE_ONE_OUT = 20_000
 MAX_FITS = 1_000_000
@@ -51,6 +47,8 @@ def choose_splits(spec: Spec, dataset: Dataset) -> tuple[Splits, SplitSpec, list
     )
     if splits.design.folds == 0:
         raise FoldwiseError(f"{dataset.name}: there are too few rows, groups or dates to hold any out.")
+    if splits.design.grouped and not dataset.spec.group:
+        splits = replace(splits, design=splits.design.model_copy(update={"copies_only": True}))
     pinned = SplitSpec(
         method=method,
         folds=folds if method in ("kfold", "stratified_kfold", "time") else None,

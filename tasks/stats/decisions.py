@@ -45,7 +45,7 @@ def _rule(contest: Contest, model: str, reference: str, outcome: Outcome, at_cha
     if not contest.is_win(outcome):
         return "cannot tell", f"Cannot tell: {lead}, which is not enough evidence either way."
     if at_chance:
-        return "cannot tell", f"Cannot tell: {lead}, but {model} is no better than chance."
+        return "cannot tell", f"Cannot tell: {lead}, but {model} may be no better than chance."
     return "switch", f"Switch to {model}: {lead}."
 
 

@@ -94,7 +94,7 @@ def _verdict(standing: Standing) -> str:
         ending = ending if lead.tested else "and no test is possible"
         return f"{NO_WINNER} {leader}, which ignores the features, has {best}, {ending}."
     if leader in standing.at_chance:
-        return f"{NO_WINNER} {leader} has {best}, but on this evidence it is no better than chance."
+        return f"{NO_WINNER} {leader} has {best}, but on this evidence it may be no better than chance."
     if rival is None:
         return f"{NO_WINNER} {leader} has {best}, so there is nothing to compare it with."
     clause = gap(leader, rival, lead, contest.sign, contest.label)

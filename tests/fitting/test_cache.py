@@ -86,7 +86,7 @@ def test_the_users_code_is_cached_only_under_a_key(cached):
 
 def test_damaged_entries_are_fitted_again(cached, tmp_path):
     first = cached(["tree"])
-    one, two, three, *rest = sorted((tmp_path / ".cache").iterdir())
+    one, two, three, *_ = sorted((tmp_path / ".cache").iterdir())
     one.write_bytes(one.read_bytes()[:-9])
     two.write_bytes(three.read_bytes())
     again = cached(["tree"])

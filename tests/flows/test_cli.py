@@ -157,7 +157,8 @@ def test_compare_needs_the_design_and_then_gives_the_known_answer(cli):
     ],
 )
 def test_light_commands_load_no_heavy_library(words, unwanted):
-    code = f"import atexit, sys, foldwise.flows.cli as c; atexit.register(lambda: print(*sys.modules)); c.execute({words})"
+    code = "import atexit, sys, foldwise.flows.cli as c; atexit.register(lambda: print(*sys.modules))"
+    code += f"; c.execute({words})"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

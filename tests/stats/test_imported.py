@@ -44,7 +44,10 @@ def test_files_and_pandas_give_the_same_answer(tmp_path):
     scores = table(a=[0.82, 0.84, None, 0.83, 0.81], NA=[0.8] * 5)
     scores.write_csv(tmp_path / "s[1].csv", null_value="NA")
     scores.write_parquet(tmp_path / "s.parquet")
-    for source in str(tmp_path / "s[1].csv"), tmp_path / "s.parquet", pd.DataFrame(scores.to_dicts()):
+    scores.rename(str.title).write_csv(
+        tmp_path / "excel.csv", separator=";", decimal_comma=True, include_bom=True
+    )
+    for source in *tmp_path.iterdir(), pd.DataFrame(scores.to_dicts()):
         assert_frame_equal(compare(source, folds=5).comparisons, compare(scores, folds=5).comparisons)
 
 
@@ -108,7 +111,7 @@ def test_several_data_sets_are_ranked_with_or_without_folds():
         (SCORES, {"folds": 5, "test": "mcnemar"}, "each row's prediction"),
         (SCORES, {"folds": 5, "test": "wilcoxon"}, "not data sets"),
         (SCORES, {"folds": 5, "test": "five_by_two_t"}, "5 repeats of 2 folds"),
-        ("nowhere.csv", {}, "cannot be read"),
+        ("nowhere.csv", {}, "no file"),
     ],
 )
 def test_bad_scores_are_refused_with_the_reason(scores, options, message):

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
+from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.tasks.reading.kinds import type_columns
+from foldwise.tasks.reading.notes import Notes
+from foldwise.tasks.reading.sources import read_source
+from foldwise.tasks.reading.table import as_frame
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.words import listed
 
@@ -15,27 +19,15 @@ KEYS = ("dataset", "metric", "model", "repeat", "fold")
 UNDEFINED = ["", "na", "nan", "null", "none"]
 
 
-def as_frame(scores: Any) -> pl.DataFrame:
-    if isinstance(scores, pl.DataFrame):
-        return scores
-    if isinstance(scores, str | Path):
-        path = Path(scores)
-        try:
-            content = path.read_bytes()
-            return (
-                pl.read_parquet(content)
-                if path.suffix == ".parquet"
-                else pl.read_csv(content, infer_schema=False)
-            )
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise FoldwiseError(f"{path} cannot be read as CSV or Parquet: {error}") from error
-    if not hasattr(scores, "notna"):
-        raise FoldwiseError(
-            f"scores must be a Polars or pandas frame, or a path, not {type(scores).__name__}."
-        )
-    # Through lists, because pandas' text columns would need pyarrow.
-    cells = scores.astype(object).where(scores.notna(), None)
-    return pl.DataFrame({str(name): column.tolist() for name, column in cells.items()}, strict=False)
+def read_scores(source: object) -> pl.DataFrame:
+    """From a path or a frame, by the reader of any other table."""
+    is_path = isinstance(source, str | Path)
+    spec, notes = DataSpec(path=str(source) if is_path else None, target="value"), Notes()
+    table = read_source(spec, None if is_path else source, notes)
+    names = {name.lower(): name for name in table.columns}
+    keys = [names[key] for key in KEYS if key in names]
+    columns = type_columns(table, spec.model_copy(update={"categorical": keys}), notes)
+    return as_frame({lower: columns[name].values for lower, name in names.items()})
 
 
 def tidy(frame: pl.DataFrame) -> pl.DataFrame:

@@ -14,12 +14,12 @@ from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
 from foldwise.schemas.spec import CompareSpec, Test
+from foldwise.tasks.imported.score_table import by_split, design_of, directions, read_scores, tidy
 from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.decisions import decide
 from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS
 from foldwise.tasks.stats.metrics import mean_of_defined
 from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_verdict
-from foldwise.tasks.stats.score_table import as_frame, by_split, design_of, directions, tidy
 from foldwise.tasks.stats.significance import Outcome, fold_test, mean_and_spread, sign_test
 from foldwise.tasks.stats.standings import BASELINE, at_chance
 from foldwise.tasks.stats.verdict import Standing, conclude
@@ -51,10 +51,10 @@ def compare(
 ) -> Comparison:
     """Test a long table of model, fold, metric and value, with optional repeat and dataset.
 
-    `scores` is a Polars or pandas frame, or the path of a CSV or Parquet file. Without a repeat column, tests
+    `scores` is a Polars or pandas frame, or the path of a table. Without a repeat column, tests
     on folds need `folds` or `test_share`. Several data sets are also ranked against each other.
     """
-    table = tidy(as_frame(scores))
+    table = tidy(read_scores(scores))
     rules = _rules(table, test=test, alpha=alpha, reference=reference, negligible=negligible)
     signs = directions(table["metric"].unique(maintain_order=True).to_list(), higher_is_better or {})
     several = table["dataset"].n_unique() > 1
