@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from foldwise.flows.workers import open_pool
 from foldwise.schemas.errors import FoldwiseError
-from foldwise.schemas.spec import Spec
+from foldwise.schemas.spec import Spec, anchor
 from foldwise.tasks.runs.spec_file import load_spec
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def evaluate(
         "score.metrics": as_names(metrics),
         "name": name,
     }
-    shortcuts |= {"out": out and Path(out).expanduser().absolute(), "run.jobs": jobs, "run.cache": cache}
+    shortcuts |= {"out": out and anchor(out, Path.cwd()), "run.jobs": jobs, "run.cache": cache}
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     spec, estimators = resolve(path, models, shortcuts, settings or {}, polars=_is_polars(source))
     with open_pool(spec.run) as pool:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from foldwise.flows.server import embedded_server, running_server
-from foldwise.tasks.tracking import started_tasks
+from foldwise.tasks.tracking import retry_seconds, started_tasks
 
 _SETTLE_SECONDS = 15
 
@@ -18,11 +18,13 @@ def connected() -> Iterator[None]:
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     found = running_server()
+    patience = retry_seconds.set(())  # someone is waiting, and a missing file is most likely a typo
     with temporary_settings({PREFECT_API_URL: found or embedded_server()}), _quiet():
         try:
             with _events_sent():
                 yield
         finally:
+            retry_seconds.reset(patience)
             if not found:
                 _wait_until_stored()
 

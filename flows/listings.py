@@ -63,11 +63,11 @@ def print_history(studies: list[Path], metrics: list[str] | None) -> None:
         print(f"{last.name}: {len(runs)} run{'s' * (len(runs) != 1)}.{left_out}")
         runs = runs[:SHOWN_RUNS][::-1]
         for run in runs:
-            gates = "" if not run.info.gates else " Gates passed." if run.passed else " A gate FAILED."
+            gates = "" if not run.info.gates else " Gates passed." if run.info.passed else " A gate FAILED."
             print(f"\n{run.info.run_id}{gates} {run.info.verdict}", *run.info.changes, sep="\n  ")
         for metric in metrics or last.metrics:
-            if metric not in METRICS:
-                raise FoldwiseError(f'There is no metric "{metric}". {suggest(metric, METRICS)}')
+            if metric not in (known := runs[-1].report["metric"].unique(maintain_order=True).to_list()):
+                raise FoldwiseError(f'{last.name} has no metric "{metric}". {suggest(metric, known)}')
             print(f"\n{METRICS[metric].label}, with its interval")
             print_frame(_scores_over_time(runs, metric))
         print()

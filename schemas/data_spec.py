@@ -1,12 +1,21 @@
 """The `[data]` table of the spec. A key left at None is inferred."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from foldwise.schemas.section import Section
 
 Task = Literal["classification", "regression"]
+
+
+def _local(path: str) -> str:
+    if re.match(r"[a-z][\w+]+:/", path, re.IGNORECASE):  # not quoted back, since a URL may hold a password
+        raise ValueError(
+            "this is a URL, not a file. Download it first; for a database, use data.query and data.url_env."
+        )
+    return path
 
 
 class Check(Section):
@@ -20,7 +29,7 @@ class Check(Section):
 
 class DataSpec(Section):
     name: str | None = None  # of one table in a batch
-    path: str | None = None
+    path: Annotated[str, AfterValidator(_local)] | None = None
     query: str | None = None
     url_env: str | None = None
     target: str

@@ -83,6 +83,10 @@ class RunInfo(Stamp, frozen=True):
     gates: list[GateResult] = []
     changes: list[str] = []  # since the last comparable run, one sentence each
 
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.gates)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:

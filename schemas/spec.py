@@ -1,9 +1,10 @@
 """The spec: what to evaluate, and how. A key left at None is inferred, then pinned in the resolved spec."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.section import Section
@@ -13,6 +14,19 @@ Test = Literal[
     "guarded_t", "corrected_t", "paired_t", "five_by_two_t", "five_by_two_f",
     "mcnemar", "delong", "row_bootstrap", "wilcoxon",
 ]  # fmt: skip
+
+
+def anchor(path: str | Path, folder: Path) -> Path:
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def _python_values(value: Any) -> Any:
+    """NumPy's scalars and arrays, and ranges, as the plain values that a spec file can hold."""
+    if isinstance(value, dict):
+        return {key: _python_values(item) for key, item in value.items()}
+    if isinstance(value, list | range):
+        return [_python_values(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _folder_name(name: str) -> str:
@@ -51,10 +65,10 @@ class CompareSpec(Section):
 
 class ModelSpec(Section):
     use: str | None = None  # a catalogue name or "module:attribute"; by default the model's own name
-    params: dict[str, Any] = {}
-    tune: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    params: Annotated[dict[str, Any], BeforeValidator(_python_values)] = {}
+    tune: dict[str, Annotated[list[Any], Field(min_length=1), BeforeValidator(_python_values)]] = {}
     threshold: float | Literal["tune"] | None = None
-    timeout: float | None = Field(None, gt=0)
+    timeout: float | None = Field(None, gt=0, le=1e6)
     base: str | None = None
     members: list[str] | None = Field(None, min_length=2)
     frame: Literal["pandas", "polars"] | None = None
@@ -107,7 +121,7 @@ class Spec(Section):
 
     @property
     def cache_dir(self) -> Path:
-        return self.folder / (self.run.cache_dir or self.out / ".cache")
+        return anchor(self.run.cache_dir or self.out / ".cache", self.folder)
 
     def per_table(self) -> list["Spec"]:
         """In a batch, each table is a study of its own, with its own history and gates."""

@@ -43,7 +43,8 @@ def fit_models(dataset: Dataset, plan: Plan, pool: Pool, table: object = None) -
                 except ModelFailed:
                     models[name] = failed_model(name, jobs, dataset, plan.splits)
         contestants = [models[name] for name in plan.recipes if name != "baseline"] or [models["baseline"]]
-        if all(model.error for model in contestants):
+        # With gates, the run goes on with the baseline alone, so that they fail and raise their alert.
+        if all(model.error for model in contestants) and (not plan.spec.gates or models["baseline"].error):
             errors = "".join(f"\n  {model.name}: {model.error}" for model in contestants)
             raise FoldwiseError(f"Every model failed, so there is nothing to report.{errors}")
         yield [models[name] for name in plan.recipes]

@@ -6,7 +6,9 @@ from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.frames import DataFrame, Report
 from foldwise.schemas.result import GateResult
 from foldwise.schemas.spec import Gate, Spec
-from foldwise.tasks.runs.history import comparable_runs
+from foldwise.tasks.runs.folder import read_frame
+from foldwise.tasks.runs.history import stored_runs
+from foldwise.tasks.runs.spec_file import load_spec
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.tracking import log, task
 
@@ -41,15 +43,8 @@ def _judge(
     if gate.at_most is not None:
         yield value <= gate.at_most + _ROUNDING, f"{has}, and may have at most {gate.at_most:g}."
     if gate.max_drop is not None:
-        if last := _last_passed(gate.model, metric, dataset, spec):
-            run_id, before = last
-            passed = METRICS[metric].sign * (before - value) <= gate.max_drop + _ROUNDING
-            yield (
-                passed,
-                f"{has}, against {before:.4g} in run {run_id}, and may worsen by {gate.max_drop:g} at most.",
-            )
-        else:
-            yield True, f"{has}, and no earlier run has passed to compare it with."
+        passed, words = _judge_drop(gate, metric, value, dataset, spec)
+        yield passed, f"{has}, {words}"
     if gate.unbeaten:
         words = {"beaten": "another model beats it", "untested": "this run has no test of that"}.get(
             row["verdict"]
@@ -60,11 +55,28 @@ def _judge(
         )
 
 
-def _last_passed(model: str, metric: str, dataset: Dataset, spec: Spec) -> tuple[str, float] | None:
-    for past in comparable_runs(
-        spec.out / spec.name, dataset.spec.task, dataset.spec.target, dataset.positive_label
-    ):
-        values = past.report.filter(model=model, metric=metric)["estimate"].drop_nulls()
-        if past.passed and len(values):
-            return past.info.run_id, values[0]
-    return None
+def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, spec: Spec) -> tuple[bool, str]:
+    chose_positive = dataset.positive is not None and all(c.key != "data.positive" for c in dataset.choices)
+    for run_dir, info in stored_runs(spec.out / spec.name):
+        # A run without this gate, such as a quick look at bad data, must not become the standard.
+        was_gated = any((held.model, held.metric) == (gate.model, metric) for held in info.gates)
+        if not (
+            was_gated and info.passed and (info.task, info.target) == (dataset.spec.task, dataset.spec.target)
+        ):
+            continue
+        if info.positive != dataset.positive_label:
+            if chose_positive:
+                continue
+            return False, (
+                f"but cannot be compared with run {info.run_id}: the classes have shifted, and with them the "
+                "positive class. Set data.positive, or give the study a new name."
+            )
+        if metric == "cost" and load_spec(run_dir / "spec.toml").score.costs != spec.score.costs:
+            continue
+        before = read_frame(run_dir, "report").filter(model=gate.model, metric=metric)["estimate"][0]
+        passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
+        return (
+            passed,
+            f"against {before:.4g} in run {info.run_id}, and may worsen by {gate.max_drop:g} at most.",
+        )
+    return True, "and no earlier run has passed this gate to compare it with."

@@ -102,7 +102,9 @@ def _about_the_data(dataset: Dataset) -> dict[str, Any]:
 
 def _repeatable(dataset: Dataset, plan: Plan) -> bool:
     """Whether the resolved spec is enough: a frame or an estimator that came from Python is not in it."""
-    from_python = any(recipe.own and ":" not in recipe.use for recipe in plan.recipes.values())
+    from_python = any(
+        not recipe.is_plain or (recipe.own and ":" not in recipe.use) for recipe in plan.recipes.values()
+    )
     return bool(dataset.spec.path or dataset.spec.query) and not from_python
 
 

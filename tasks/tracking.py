@@ -20,7 +20,8 @@ from foldwise.schemas.errors import Cancelled, SourceUnavailable
 P = ParamSpec("P")
 R = TypeVar("R")
 
-RETRY_SECONDS = [5.0, 30.0, 120.0]
+# Waits for an unavailable source, in a scheduled run or the user's own flow.
+retry_seconds: ContextVar[tuple[float, ...]] = ContextVar("retry_seconds", default=(5, 30, 120))
 started_tasks: set[UUID] = set()  # an embedded server must not stop before it has stored their ends
 _untracked: ContextVar[bool] = ContextVar("untracked", default=False)
 
@@ -65,8 +66,8 @@ def task(name: str, after: str = "", retry: bool = False) -> Callable[[Callable[
                 task_run_name=lambda: name.format(**arguments),
                 cache_policy=NO_CACHE,  # it would hash every frame
                 persist_result=False,  # it would copy the user's data
-                retries=len(RETRY_SECONDS) if retry else 0,
-                retry_delay_seconds=RETRY_SECONDS,
+                retries=len(retry_seconds.get()) if retry else 0,
+                retry_delay_seconds=list(retry_seconds.get()) or 0,
                 retry_condition_fn=_source_may_return,
             )
             tracked.task_key = f"foldwise.{tracked.name}"

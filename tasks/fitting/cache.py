@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
 _CHECKSUM_BYTES = 32
+_OUR_NAME = re.compile(r"[0-9a-f]+\.fit(\.partial)?")
 
 
 def _checksum(key: str, data: bytes) -> bytes:
@@ -21,8 +23,8 @@ class Cache:
 
     def get(self, key: str) -> bytes | None:
         try:
-            stored = (self.folder / key).read_bytes()
-            os.utime(self.folder / key)  # trimming drops the least recently used
+            stored = (self.folder / f"{key}.fit").read_bytes()
+            os.utime(self.folder / f"{key}.fit")  # trimming drops the least recently used
         except OSError:
             return None
         checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
@@ -30,11 +32,11 @@ class Cache:
 
     def put(self, key: str, data: bytes) -> None:
         """A cache that cannot be written is no reason to lose a fit."""
-        partial = self.folder / f"{uuid4().hex}.partial"
+        partial = self.folder / f"{uuid4().hex}.fit.partial"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(_checksum(key, data) + data)
-            partial.replace(self.folder / key)
+            partial.replace(self.folder / f"{key}.fit")
         except OSError:
             with suppress(OSError):
                 partial.unlink()
@@ -42,6 +44,8 @@ class Cache:
     def trim(self) -> None:
         entries = []
         for path in self.folder.glob("*"):
+            if not _OUR_NAME.fullmatch(path.name):  # the folder may be one that the user keeps other files in
+                continue
             with suppress(OSError):  # another run may be trimming too
                 status = path.stat()
                 entries.append((status.st_mtime, status.st_size, path))

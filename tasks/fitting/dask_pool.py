@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import uuid4
 
@@ -15,6 +15,7 @@ from foldwise.tasks.fitting.fingerprint import code_fingerprint
 from foldwise.tasks.fitting.pool import Pool, WorkerDied
 
 _CONNECT_SECONDS = 10
+_RESENDS = 5
 _WORKER_WAIT_SECONDS = 120
 # Warning filters and the global random generators belong to the process, so its threads take turns.
 _ONE_FIT_AT_A_TIME = threading.Lock()
@@ -48,6 +49,12 @@ class _Slot:
         self._client = client
 
     def run(self, function: Callable[..., Any], args: tuple[Any, ...], timeout: float | None) -> Any:
+        for _ in range(_RESENDS):
+            with suppress(CancelledError):  # the table went with another job's worker, so it is sent again
+                return self._run_once(function, args, timeout)
+        raise WorkerDied("the cluster kept losing the table")
+
+    def _run_once(self, function: Callable[..., Any], args: tuple[Any, ...], timeout: float | None) -> Any:
         started = uuid4().hex if timeout else None
         try:
             given = [arg.future() if isinstance(arg, _Scattered) else arg for arg in args]
@@ -56,9 +63,26 @@ class _Slot:
                 event = distributed.Event(started, self._client)
                 while not (event.wait(0.5) or future.done()):
                     pass
+        except CancelledError:
+            raise
+        except Exception as error:
+            raise FoldwiseError(
+                f"run.dask: the cluster stopped answering ({error}). Finished fits are kept."
+            ) from error
+        try:
             return future.result(timeout)
-        except (distributed.KilledWorker, CancelledError) as error:
+        except distributed.KilledWorker as error:
             raise WorkerDied(type(error).__name__) from None
+        except TimeoutError:
+            self._end(future)
+            raise
+
+    def _end(self, future: Any) -> None:
+        """Dask cannot stop a running call, except by restarting its worker."""
+        stuck = [worker for worker, keys in self._client.processing().items() if future.key in keys]
+        future.cancel()
+        with suppress(ValueError, TimeoutError):  # a worker without a nanny cannot be restarted
+            self._client.restart_workers(stuck, raise_for_error=False)
 
     def stop(self) -> None:
         self._client.close()

@@ -16,6 +16,7 @@ from foldwise.tasks.fitting.pool import Pool
 from foldwise.tasks.fitting.problem import Job
 from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.splits import Split, Splits
+from foldwise.tasks.stats.samples import target_of
 
 _LEAVE_ONE_OUT_BLOCK = 25  # folds to a job
 _OWN_COST = 100  # unknown, so start it early
@@ -49,7 +50,7 @@ def _cost(recipe: Recipe) -> int:
 def dispatch(plan: Plan, dataset: Dataset, table: object, pool: Pool) -> Iterator[Dispatch]:
     spec = plan.spec
     kinds = {recipe.frame for recipe in plan.recipes.values() if recipe.frame}
-    problem = make_problem(dataset, plan.splits, spec.score.costs, kinds, table)
+    problem = make_problem(dataset, plan.splits, target_of(dataset, spec), kinds, table)
     cache = Cache(spec.cache_dir, spec.run.cache_gb * 1e9) if spec.run.cache else None
     data_key = problem_key(problem)
     with ExitStack() as stack:

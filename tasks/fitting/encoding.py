@@ -8,7 +8,6 @@ import polars as pl
 
 from foldwise.schemas.arrays import Array
 from foldwise.schemas.dataset import Dataset
-from foldwise.schemas.spec import Costs
 from foldwise.tasks.fitting.features import Features
 from foldwise.tasks.fitting.problem import Problem
 from foldwise.tasks.fitting.splits import Splits
@@ -40,21 +39,39 @@ def encode_features(frame: pl.DataFrame) -> Features:
 
 
 def _own_frame(dataset: Dataset, kind: str, table: object) -> Any:
+    """The features as read. A column of the user's own frame that reading left alone keeps its own dtype."""
+    given: dict[str, Any] = {}
+    if kind == "polars" and isinstance(table, pl.DataFrame):
+        given = {column.name: column.gather(dataset.rows) for column in table}
+    elif kind == "pandas" and isinstance(table, pd.DataFrame):
+        given = {
+            str(name): column.iloc[dataset.rows].reset_index(drop=True) for name, column in table.items()
+        }
+    columns = {
+        read.name: given[read.name]
+        if read.name in given and _is_intact(given[read.name], read, dataset)
+        else read
+        for read in dataset.features
+    }
     if kind == "polars":
-        return dataset.features
-    if isinstance(
-        table, pd.DataFrame
-    ):  # its own dtypes, such as categoricals, are what the estimator expects
-        wanted = set(dataset.features.columns)
-        positions = [i for i, name in enumerate(table.columns) if str(name).strip() in wanted]
-        if len(positions) == len(wanted):
-            return table.iloc[dataset.rows, positions]
-    frame = pd.DataFrame({column.name: column.to_numpy() for column in dataset.features})
+        return pl.DataFrame(columns)
+    frame = pd.DataFrame(
+        {name: c.to_numpy() if isinstance(c, pl.Series) else c for name, c in columns.items()}
+    )
     return frame.where(frame.notna(), np.nan)  # scikit-learn's imputers look for NaN, not None
 
 
+def _is_intact(given: Any, read: pl.Series, dataset: Dataset) -> bool:
+    if isinstance(given, pl.Series):
+        missing, is_text = given.null_count(), given.dtype in (pl.String, pl.Categorical, pl.Enum)
+    else:
+        missing, is_text = given.isna().sum(), given.dtype.kind == "O"
+    same_kind = is_text == (read.dtype == pl.String)
+    return bool(same_kind and missing == read.null_count() and read.name not in dataset.spec.merge)
+
+
 def make_problem(
-    dataset: Dataset, splits: Splits, costs: Costs | None, frame_kinds: set[str], table: object
+    dataset: Dataset, splits: Splits, target: Target, frame_kinds: set[str], table: object
 ) -> Problem:
     first_rows = np.unique(dataset.y, return_index=True)[1][: len(dataset.classes)]
     return Problem(
@@ -63,6 +80,6 @@ def make_problem(
         y=dataset.y,
         classes=dataset.classes,
         labels=dataset.target.to_numpy()[first_rows],
-        target=Target(len(dataset.classes), dataset.positive, costs),
+        target=target,
         splits=splits,
     )

@@ -2,17 +2,19 @@
 
 import hashlib
 import platform
-import re
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from foldwise.tasks.fitting.problem import Job, Problem
-from foldwise.tasks.fitting.recipe import Recipe, build
+from foldwise.tasks.fitting.recipe import Recipe, build, is_plain
 
 
 def digest(*parts: object) -> str:
@@ -52,23 +54,44 @@ def problem_key(problem: Problem) -> str:
     features, layout = problem.features, problem.splits.layout
     return digest(
         *(code_fingerprint(), platform.machine(), problem.splits.seed),
-        *(features.numbers, features.codes, problem.y, problem.classes, layout.units, layout.times),
+        *(
+            features.numbers,
+            features.codes,
+            problem.y,
+            problem.classes,
+            problem.target.positive,
+            layout.units,
+            layout.times,
+        ),
     )
 
 
 def recipe_key(problem: Problem, recipe: Recipe, data_digest: str, cache_key: object) -> str | None:
     """None for the user's own code without a `cache_key`: we cannot see what it depends on."""
-    # The positive class and the costs change a prediction only through a search or a threshold.
-    aim = problem.target if recipe.tune or recipe.threshold is not None else None
-    if not recipe.own:
-        return digest(recipe, aim)
+    costs = problem.target.costs if "cost" in (recipe.tune_for, recipe.threshold_for) else None
+    if not recipe.own and recipe.is_plain:
+        return digest(recipe, costs)
     if cache_key is None:
         return None
-    params = re.sub(r" at 0x\w+", "", repr(build(recipe, bool(problem.classes), {}).get_params()))
-    frame = problem.frames[recipe.frame or ""]
-    columns = list(zip(frame.columns, map(repr, frame.dtypes), strict=True))
+    estimator = build(recipe, bool(problem.classes), {})
+    frame = problem.frames.get(recipe.frame or "")
+    columns = frame is not None and (list(frame.columns), list(map(repr, frame.dtypes)))
     installed = sorted((package.name, package.version) for package in metadata.distributions())
-    return digest(recipe, aim, cache_key, params, data_digest, columns, problem.labels.tolist(), installed)
+    described = _described([estimator, vars(replace(recipe, own=None))])
+    return digest(described, costs, cache_key, data_digest, columns, problem.labels.tolist(), installed)
+
+
+def _described(value: Any) -> object:
+    """All that an estimator was given. Its repr would hide most objects and abridge long arrays."""
+    if isinstance(value, type):
+        return value.__qualname__
+    if hasattr(value, "get_params"):
+        return type(value).__qualname__, _described(value.get_params(deep=False))
+    if isinstance(value, dict):
+        return [(key, _described(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    return value if is_plain(value) else hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
 
 
 def split_keys(problem: Problem, jobs: list[Job]) -> list[str]:

@@ -33,6 +33,15 @@ class Learner:
     own_labels: bool = False
 
 
+def coded_target(problem: Problem, known: Ints) -> Array:
+    """As a catalogue model sees it: positions in `known`, because XGBoost needs 0..k-1; -1 if unknown."""
+    if not problem.classes:
+        return problem.y
+    codes = np.full(len(problem.classes), -1)
+    codes[known] = np.arange(len(known))
+    return codes[problem.y]
+
+
 def _no_features(rows: Ints) -> Array:
     return np.zeros((len(rows), 1))
 
@@ -40,6 +49,8 @@ def _no_features(rows: Ints) -> Array:
 def fit(attempt: Attempt, params: dict[str, Any], train: Ints) -> Learner:
     problem, recipe = attempt.problem, attempt.recipe
     known = np.unique(problem.y[train]) if problem.classes else np.empty(0, dtype=np.int64)
+    if problem.target.positive == 0:  # scale_pos_weight and monotone constraints speak of class 1
+        known = known[::-1]
     if len(known) == 1:  # most estimators refuse one class, though the answer is plain
         return Learner(DummyClassifier().fit([[0]], [0]), _no_features, known)
     estimator = build(recipe, bool(problem.classes), params)
@@ -48,7 +59,7 @@ def fit(attempt: Attempt, params: dict[str, Any], train: Ints) -> Learner:
         return _fit_own(attempt, estimator, train, known)
 
     inputs = _no_features if recipe.use == "baseline" else Preparation(problem.features, train, recipe.inputs)
-    y = np.searchsorted(known, problem.y) if problem.classes else problem.y  # XGBoost needs 0..k-1
+    y = coded_target(problem, known)
     if isinstance(weights := getattr(estimator, "class_weight", None), dict):
         estimator.class_weight = {i: weights.get(problem.classes[c], 1) for i, c in enumerate(known)}
     if stops_early(estimator, len(train)):

@@ -18,7 +18,8 @@ from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
 from foldwise.tasks.fitting.roster import make_recipe, name_models
 from foldwise.tasks.fitting.splits import Splits
 from foldwise.tasks.stats.designs import check_test
-from foldwise.tasks.stats.metrics import METRICS, Target, metrics_for
+from foldwise.tasks.stats.metrics import METRICS, metrics_for
+from foldwise.tasks.stats.samples import target_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
 
 
 def _check_metric(key: str, name: str, spec: Spec, dataset: Dataset) -> None:
-    valid = metrics_for(Target(len(dataset.classes), dataset.positive, spec.score.costs))
+    valid = metrics_for(target_of(dataset, spec))
     if name == "cost" and dataset.positive is not None and not spec.score.costs:
         raise FoldwiseError(
             f'{key}: "cost" needs score.costs = {{ false_positive = 1, false_negative = 5 }} or such.'

@@ -8,6 +8,13 @@ from typing import Any, Literal
 from foldwise.tasks.fitting.catalogue import CATALOGUE, Entry
 
 
+def is_plain(value: object) -> bool:
+    """Whether a spec file could hold it."""
+    if isinstance(value, dict | list | tuple):
+        return all(map(is_plain, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str | int | float | None)
+
+
 @dataclass(frozen=True)
 class Recipe:
     use: str  # a catalogue name, unless `own` is set
@@ -19,6 +26,10 @@ class Recipe:
     threshold_for: str | None = None
     own: bytes | None = field(default=None, repr=False)  # the user's estimator, pickled for the workers
     frame: str | None = None  # which kind of frame the user's estimator takes
+
+    @property
+    def is_plain(self) -> bool:
+        return is_plain([self.params, self.tune])
 
     @property
     def entries(self) -> list[Entry]:

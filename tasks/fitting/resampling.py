@@ -61,7 +61,9 @@ def choose_splits(spec: Spec, dataset: Dataset) -> tuple[Splits, SplitSpec, list
         ("split.test_size", pinned.test_size, asked.test_size),
         ("bootstrap.rounds", rounds, spec.bootstrap.rounds),
     ]:
-        if value is not None and value != given:
+        if value is None and given is not None:
+            choices.append(Choice(key=key, value="unused", reason=f"{method} has no such setting"))
+        elif value != given:
             choices.append(Choice(key=key, value=str(value), reason=why.get(key, "the default")))
     return splits, pinned, choices
 
@@ -72,6 +74,10 @@ def _method(asked: SplitSpec, dataset: Dataset) -> tuple[Method, list[Choice]]:
         raise FoldwiseError(
             f'split.method is "{asked.method}", which would train on the future, but the rows are ordered by '
             f'"{dataset.spec.time}". Use "time" or "holdout", or set data.time = false.'
+        )
+    if asked.folds and asked.test_size and not asked.method:
+        raise FoldwiseError(
+            "split.folds is for cross-validation and split.test_size for a holdout. Set only one."
         )
     if asked.method == "time" and not in_time_order:
         raise FoldwiseError('split.method is "time", so name the column that orders the rows in data.time.')

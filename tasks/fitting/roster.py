@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from foldwise.schemas.dataset import Dataset
@@ -132,11 +133,18 @@ def _check_params(recipe: Recipe, classification: bool) -> None:
         blank = build(replace(recipe, params={}), classification, {})
     except (ImportError, OSError) as error:  # LightGBM needs the system's OpenMP library
         raise FoldwiseError(f"cannot load it: {error}") from error
-    valid = blank.get_params()
-    open_ended = recipe.use in ("xgboost", "lightgbm")  # they also take their native parameters
+    valid = set(blank.get_params())
+    if recipe.use == "lightgbm":  # it takes its native parameters too, and ignores a misspelt one in silence
+        valid.update(*import_module("lightgbm.basic")._ConfigAliases._get_all_param_aliases().values())
     for key in [*recipe.params, *recipe.tune]:
-        if key not in valid and not open_ended:
-            raise FoldwiseError(f'{type(blank).__name__} has no parameter "{key}". {suggest(key, valid)}')
+        if key in ("estimator", "estimators") and not recipe.own:
+            raise FoldwiseError(f"set base or members, not the parameter {key}.")
+        if key.startswith("estimator__") and recipe.use in ("bagging", "adaboost") and not recipe.parts:
+            raise FoldwiseError(f'{key} needs a base. Set base = "tree".')
+        if key not in valid and recipe.use != "xgboost":  # XGBoost warns of a native parameter that it lacks
+            raise FoldwiseError(
+                f'{type(blank).__name__} has no parameter "{key}". {suggest(key, sorted(valid))}'
+            )
     if recipe.own:
         return
     if (

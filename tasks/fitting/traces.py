@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.schemas.arrays import Array, Floats, Ints
-from foldwise.tasks.fitting.learner import Learner
+from foldwise.tasks.fitting.learner import Learner, coded_target
 from foldwise.tasks.fitting.problem import Attempt
 from foldwise.tasks.fitting.rounds import loss_by_round
 from foldwise.tasks.fitting.splits import Split
@@ -40,11 +40,9 @@ def trace(attempt: Attempt, learner: Learner, split: Split, train: Ints, test: I
 
 def _learned(attempt: Attempt, learner: Learner, rows: Ints) -> tuple[Ints, Array]:
     """The rows whose class the ensemble knows, and their targets as it knows them."""
-    y = attempt.problem.y
-    if not attempt.problem.classes:
-        return rows, y[rows]
-    rows = rows[np.isin(y[rows], learner.known)]
-    return rows, np.searchsorted(learner.known, y[rows])
+    y = coded_target(attempt.problem, learner.known)
+    rows = rows[y[rows] >= 0] if attempt.problem.classes else rows
+    return rows, y[rows]
 
 
 def _curve(attempt: Attempt, learner: Learner, rows: Ints) -> tuple[Ints, Floats]:

@@ -10,6 +10,7 @@ import polars as pl
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.frames import DataFrame, History, build
 from foldwise.schemas.result import Run, RunInfo
+from foldwise.tasks.fitting.catalogue import CATALOGUE
 from foldwise.tasks.runs.folder import read_frame, read_info
 from foldwise.tasks.runs.spec_file import load_spec
 from foldwise.tasks.runs.stamp import study_values
@@ -22,10 +23,6 @@ class Past:
     run_dir: Path
     info: RunInfo
     report: pl.DataFrame
-
-    @property
-    def passed(self) -> bool:
-        return all(gate.passed for gate in self.info.gates)
 
 
 def stored_runs(study: Path) -> list[tuple[Path, RunInfo]]:
@@ -70,6 +67,8 @@ def changes_since(last: Past, run: Run) -> list[str]:
         )
         changes.append(f"Library versions changed: {', '.join(moves)}.")
     changes = changes or ["The data, the spec and the library versions are unchanged."]
+    if any(model.use and model.use not in CATALOGUE for model in run.spec.models.values()):
+        changes.append("A change inside your own models would not show here.")
     old, new = before.conclusion.leader, now.conclusion.leader
     if old and new and before.metrics[0] == now.metrics[0] and _beats(run, new, old):
         changes.insert(0, f"New leader: {new} now beats {old}, which led the last run.")
@@ -88,4 +87,4 @@ def _changed_keys(last: Past, run: Run) -> str:
 def _beats(run: Run, leader: str, other: str) -> bool:
     """Any other change of leader is noise."""
     row = run.report.filter(model=other, metric=run.info.metrics[0])
-    return leader != other and bool((row["p_adjusted"] < run.spec.compare.alpha).any())
+    return leader != other and bool((row["p_adjusted"] <= run.spec.compare.alpha).any())

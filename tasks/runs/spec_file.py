@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from foldwise.schemas.errors import FoldwiseError, suggest
-from foldwise.schemas.spec import Spec
+from foldwise.schemas.spec import Spec, anchor
 
 
 def is_spec(path: Path) -> bool:
@@ -33,7 +33,7 @@ def load_spec(
         raw["models"] = {name: raw["models"].get(name, {}) for name in models}
     for key, value in (settings or {}).items():
         _set(raw, key, value)
-    if not where and "target" not in raw["data"]:
+    if not where and isinstance(raw["data"], dict) and "target" not in raw["data"]:
         raise FoldwiseError("Name the column to predict: --target on the command line, target= in Python.")
     for table in raw["datasets"] if isinstance(raw.get("datasets"), list) else ():
         if isinstance(table, dict) and "path" in table:
@@ -75,13 +75,13 @@ def _set(raw: dict[str, Any], key: str, value: Any) -> None:
 
 def _anchored(spec: Spec, folder: Path) -> Spec:
     """With every path absolute, so that it means the same from anywhere."""
-    folder = (folder / spec.folder.expanduser()).resolve()
+    folder = anchor(spec.folder, folder).resolve()
     tables = [
-        table.model_copy(update={"path": table.path and str(folder / Path(table.path).expanduser())})
+        table.model_copy(update={"path": table.path and str(anchor(table.path, folder))})
         for table in ([spec.data] if spec.data else spec.datasets)
     ]
     data = {"data": tables[0]} if spec.data else {"datasets": tables}
-    return spec.model_copy(update={"folder": folder, "out": folder / spec.out.expanduser(), **data})
+    return spec.model_copy(update={"folder": folder, "out": anchor(spec.out, folder), **data})
 
 
 def _explain(error: ValidationError) -> list[str]:

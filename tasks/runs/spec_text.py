@@ -9,19 +9,19 @@ from foldwise.schemas.dataset import Choice
 from foldwise.schemas.spec import Spec
 
 
-def _without_nulls(value: Any) -> Any:
-    """TOML has no null, so a parameter that is None is written as "none"."""
+def _for_toml(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_nulls(item) for item in value]
-    return "none" if value is None else value
+        return {str(key): _for_toml(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_toml(item) for item in value]
+    if value is None:
+        return "none"  # TOML has no null
+    return value if isinstance(value, str | int | float) else str(value)
 
 
 def spec_values(spec: Spec) -> dict[str, Any]:
     """The keys that differ from their defaults, and the seed."""
-    values = spec.model_dump(mode="json", exclude_defaults=True, fallback=repr)
-    return dict(_without_nulls({"name": spec.name, "seed": spec.seed} | values))
+    return dict(_for_toml({"name": spec.name, "seed": spec.seed} | spec.model_dump(exclude_defaults=True)))
 
 
 def spec_text(spec: Spec, choices: Iterable[Choice] = ()) -> str:

@@ -47,6 +47,8 @@ class ZeroOneLoss:
         if not len(seen):
             return {}
         loss = float(1 - (self.votes[seen, self.truth[seen]] / times[seen]).mean())
-        bias = float((self.votes[seen].argmax(axis=1) != self.truth[seen]).mean())
+        # Tied modes share the row, or else the labels' spelling would decide.
+        modes = self.votes[seen] == self.votes[seen].max(axis=1, keepdims=True)
+        bias = float(1 - (modes[np.arange(len(seen)), self.truth[seen]] / modes.sum(axis=1)).mean())
         gross = float(1 - (self.votes[seen].max(axis=1) / times[seen]).mean())
         return {"loss": loss, "bias": bias, "net_variance": loss - bias, "gross_variance": gross}

@@ -62,12 +62,12 @@ class Members:
 
 
 def loss_curves(traces: list[dict[str, Array]]) -> Iterator[Row]:
-    """The mean loss at each boosting round that every traced fit reached."""
-    for quantity in ("train_loss", "test_loss"):
-        curves = [dict(zip(t["steps"].tolist(), t[quantity].tolist(), strict=False)) for t in traces]
-        curves = [curve for curve in curves if curve]
-        for step in sorted(set.intersection(*map(set, curves))) if curves else ():
-            yield quantity, step, float(np.mean([curve[step] for curve in curves]))
+    """The mean loss at each boosting round. A fit that stopped early keeps its last loss."""
+    traces = [trace for trace in traces if len(trace["test_loss"])]
+    steps = sorted({step for trace in traces for step in trace["steps"].tolist()})
+    for quantity in ("train_loss", "test_loss") if traces else ():
+        mean = np.mean([np.interp(steps, trace["steps"], trace[quantity]) for trace in traces], axis=0)
+        yield from ((quantity, step, loss) for step, loss in zip(steps, mean.tolist(), strict=True))
 
 
 def adaboost_rounds(errors: Floats, weights: Floats) -> Iterator[Row]:

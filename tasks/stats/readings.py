@@ -43,7 +43,7 @@ def read_diagnostics(diagnostics: DataFrame[Diagnostics], report: DataFrame[Repo
     return [
         *(_fit(model, losses, tiny) for model in losses if model != "baseline"),
         *(
-            _ensemble(model, values, found["squared_loss"][model]["loss", None])
+            _ensemble(model, values, found["squared_loss"][model])
             for model, values in found["ensemble"].items()
             if ("rho", None) in values and model in found["squared_loss"]
         ),
@@ -79,9 +79,10 @@ def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:
     return Reading(model=model, topic="fit", label=label, text=text)
 
 
-def _ensemble(model: str, values: Values, squared_loss: float) -> Reading:
+def _ensemble(model: str, values: Values, terms: Values) -> Reading:
     members, rho = max(step for _, step in values if step), values["rho", None]
-    removable = min(1.0, values["sigma2", None] * (1 - rho) / members / squared_loss)
+    variance_share = terms["variance", None] / terms["loss", None] if terms["loss", None] else 0.0
+    removable = variance_share * (1 - rho) / (1 + (members - 1) * rho)
     helps = removable > WORTH_MORE_MEMBERS
     return Reading(
         model=model,

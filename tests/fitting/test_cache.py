@@ -1,9 +1,11 @@
 import os
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -94,11 +96,27 @@ def test_damaged_entries_are_fitted_again(cached, tmp_path):
     assert_frame_equal(first.scores, again.scores, check_exact=True)
 
 
-def test_trimming_drops_the_least_recently_used(tmp_path):
+def test_trimming_drops_the_least_recently_used_and_no_file_of_the_users(tmp_path):
     cache = Cache(tmp_path, max_bytes=2500)
-    for age, key in enumerate(["new", "old", "oldest"]):
+    (tmp_path / "notes.txt").write_bytes(bytes(9000))
+    for age, key in enumerate("abc"):
         cache.put(key, bytes(1000))
-        os.utime(tmp_path / key, (1000 - age, 1000 - age))
-    cache.get("oldest")
+        os.utime(tmp_path / f"{key}.fit", (1000 - age, 1000 - age))
+    cache.get("c")
     cache.trim()
-    assert {path.name for path in tmp_path.iterdir()} == {"new", "oldest"}
+    assert {path.name for path in tmp_path.iterdir()} == {"a.fit", "c.fit", "notes.txt"}
+
+
+def test_parameters_that_print_alike_are_told_apart(cached):
+    class Carrier(DummyClassifier):
+        def __init__(self, weights):
+            super().__init__()
+            self.weights = weights
+
+    def ours(weights):
+        return {"ours": {"use": Carrier(weights), "cache_key": 1}}
+
+    long = np.zeros(5000)
+    assert [cached(ours(w)).hits["ours"] for w in (long, long, long + (np.arange(5000) == 2500))] == [0, 1, 0]
+    with_code = {"knn": {"params": {"weights": np.ones_like}}}
+    assert [cached(with_code).hits["knn"] for _ in range(2)] == [0, 0]

@@ -29,7 +29,7 @@ class Mortal(BaggingClassifier):
 
 class Hangs(BaggingClassifier):
     def fit(self, X, y):
-        __import__("time").sleep(3)
+        __import__("time").sleep(3600)
 
 def build():
     return make_pipeline(make_column_transformer(("passthrough", ["a", "weight"])), Mortal())

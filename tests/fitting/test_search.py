@@ -25,7 +25,7 @@ def attempt_at(frame, model, settings=None):
     spec, _ = resolve(None, {"m": model}, {"data.target": "y"}, settings or {})
     dataset = validate_data(spec, frame)
     plan = make_plan(spec, dataset, {})
-    return Attempt(make_problem(dataset, plan.splits, None, set(), None), plan.recipes["m"], seed=3)
+    return Attempt(make_problem(dataset, plan.splits, Target(2, 1), set(), None), plan.recipes["m"], seed=3)
 
 
 @pytest.mark.parametrize("test_size", [None, 0.1])
@@ -126,3 +126,10 @@ def test_class_weights_are_given_by_label(measure, table):
     models = {label: {"use": "logistic", "params": {"class_weight": {label: 20}}} for label in ("yes", "no")}
     run = measure(table(), models, QUICK)
     assert run.row("yes", "recall")["estimate"] > 0.9 > 0.5 > run.row("no", "recall")["estimate"]
+
+
+@pytest.mark.parametrize("use", ["xgboost", "lightgbm"])
+def test_scale_pos_weight_favours_the_positive_class_however_it_sorts(measure, table, use):
+    models = {str(w): {"use": use, "params": {"scale_pos_weight": w, "n_estimators": 5}} for w in (1, 20)}
+    run = measure(table(200), models, QUICK | {"data.positive": "no"})
+    assert run.row("20", "recall")["estimate"] > run.row("1", "recall")["estimate"] + 0.1

@@ -98,3 +98,27 @@ def test_an_edited_module_beside_the_spec_is_read_again(warm, table, tmp_path):
 def test_a_bad_call_says_what_to_do(warm, table, arguments, said):
     with pytest.raises(foldwise.FoldwiseError, match=said):
         foldwise.evaluate(table(), **{"target": "y"} | arguments)
+
+
+def test_the_users_estimator_sees_what_reading_cleaned_and_keeps_its_categoricals(measure, table):
+    class Fussy(DummyClassifier):
+        def fit(self, X, y):
+            assert X["gappy"].min() > -999 and "cat" in str(X["colour"].dtype).lower()
+            return super().fit(X, y)
+
+    frame = table().with_columns(pl.col("gappy").fill_null(-999), pl.col("colour").cast(pl.Categorical))
+    as_pandas = pd.DataFrame(frame.to_dict(as_series=False)).astype({"colour": "category"})
+    for kind, given in (("polars", frame), ("pandas", as_pandas)):
+        models = {"ours": {"use": Fussy(), "frame": kind}}
+        assert measure(given, models, QUICK | {"data.missing": ["-999"]}).models["ours"].error is None
+
+
+def test_numpy_values_none_and_infinity_survive_in_the_resolved_spec(warm, table):
+    table().write_csv("t.csv")
+    models = {
+        "tree": {"tune": {"max_depth": np.arange(1, 3), "max_features": [None]}},
+        "logistic": {"params": {"C": np.inf}},
+    }
+    first = foldwise.evaluate("t.csv", target="y", models=models, settings=QUICK, tracked=False)
+    again = foldwise.evaluate(first.run_dir / "spec.toml", tracked=False)
+    assert again.fits["cached"].all() and set(again.tuning["value"]) <= {"1", "2", "null"}

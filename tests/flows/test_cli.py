@@ -88,6 +88,9 @@ def test_init_pins_what_check_infers(cli):
         ('[models.baseline]\nuse = "tree"', "that name is kept"),
         ("[models.tree]\nparams = { depth = 3 }", 'Did you mean "max_depth"?'),
         ("[models.tree]\ntune = { max_depth = [3, -1] }", "'max_depth' parameter"),
+        ("[models.lightgbm]\nparams = { num_leafs = 2 }", 'Did you mean "num_lea'),
+        ("[models.bagging]\nparams = { estimator__max_depth = 2 }", 'Set base = "tree"'),
+        ("[split]\nfolds = 10\ntest_size = 0.4", "Set only one"),
         ("[models.tree]\nthreshold = 50", "from 0 to 1"),
         ('[models.tree]\nthreshold = "auto"', "models.tree.threshold"),
         ('[models.tree]\nbase = "knn"', "take a base"),
@@ -120,6 +123,7 @@ def test_a_bad_spec_gets_one_clear_message_before_any_server_starts(cli, monkeyp
         (["run", "missing.csv", "--target", "y"], "missing.csv"),
         (["run", DATA / "penguins.csv"], "--target"),
         (["run", DATA / "penguins.toml", "--set", "folds"], "KEY=VALUE"),
+        (["check", "postgresql://user:secret@host/base", "--target", "y"], "data.url_env"),
         (["report", "."], "not a run folder"),
         (["history", DATA / "penguins.toml", "--out", "."], "no runs"),
         (["serve", DATA / "penguins.toml"], "add [schedule]"),
@@ -127,7 +131,7 @@ def test_a_bad_spec_gets_one_clear_message_before_any_server_starts(cli, monkeyp
 )
 def test_a_bad_command_says_what_to_do(cli, words, said):
     result = cli(*words)
-    assert result.code == 2 and said in result.err
+    assert result.code == 2 and said in result.err and "secret" not in result.err
 
 
 def test_the_listings_name_the_whole_catalogues(cli):

@@ -189,7 +189,7 @@ import foldwise
 from foldwise.tasks import tracking
 from prefect import flow
 
-tracking.RETRY_SECONDS[:] = [0.1, 0.1]
+tracking.retry_seconds.set((0.1, 0.1))
 from foldwise.tasks import validate
 real, calls = validate.load_dataset, []
 

@@ -127,3 +127,21 @@ def test_a_run_stored_in_format_1_opens_whole_and_renders(cli):
     stored = json.loads((run_dir / "run.json").read_text())
     (run_dir / "run.json").write_text(json.dumps(stored | {"format_version": 2}))
     assert "Upgrade foldwise" in cli("report", run_dir).err
+
+
+def test_max_drop_is_not_reset_by_an_ungated_run_or_a_flipped_class(week, table):
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
+    renamed = pl.col("y").replace({"yes": "left", "no": "stayed"})
+    good, bad = table(400).with_columns(renamed), table(400, noise=9).with_columns(renamed)
+    fewer = {label: (pl.col("y") != label) | (pl.int_range(400) > 40) for label in ("left", "stayed")}
+    assert week(good.filter(fewer["left"]), gate)[0] == week(bad.filter(fewer["left"]))[0] == 0
+    assert week(bad.filter(fewer["left"]), gate)[0] == 3
+    code, flipped = week(bad.filter(fewer["stayed"]), gate)
+    assert code == 3 and "Set data.positive" in flipped.failed_gates[0]
+
+
+def test_the_gate_of_the_only_model_fails_with_a_report_when_that_model_fails(week, table):
+    gate = 'models.knn.params.n_neighbors = 5000\ngates = [{ model = "knn", at_least = 0.5 }]'
+    code, run = week(table(), gate, "--models", "knn")
+    assert (code, run.failed_gates) == (3, ["knn failed, so it has no ROC AUC."])
+    assert "knn" in (run.run_dir / "report.md").read_text()

@@ -102,7 +102,7 @@ def test_several_data_sets_are_ranked_with_or_without_folds():
         (SCORES.head(0), {"folds": 5}, "no rows"),
         (SCORES.head(5), {"folds": 5}, "one model"),
         (SCORES.filter(fold=0), {"test_share": 0.2}, "no test"),
-        (SCORES.with_columns(value=pl.lit("0,8")), {"folds": 5}, 'holds "0,8"'),
+        (SCORES.with_columns(value=pl.lit("good")), {"folds": 5}, 'holds "good"'),
         (SCORES.with_columns(fold=None), {"folds": 5}, "empty in row 1"),
         (SCORES.with_columns(metric=pl.lit("gini")), {"folds": 5}, "--higher gini"),
         (SCORES, {"folds": 5, "higher_is_better": {"acuracy": True}}, 'Did you mean "accuracy"'),
