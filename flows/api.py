@@ -55,9 +55,10 @@ def evaluate(
 
 
 def as_names(names: str | Sequence[str] | None) -> list[str] | None:
-    if isinstance(names, str):
-        return [name.strip() for name in names.split(",") if name.strip()]
-    return None if names is None else list(names)
+    if names is None:
+        return None
+    text = names if isinstance(names, str) else ",".join(names)
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _is_polars(source: object) -> bool:

@@ -38,8 +38,10 @@ def _parser() -> argparse.ArgumentParser:
     for each in (demo, run, check, init):
         each.add_argument("--target", help="the column to predict")
         each.add_argument("--positive", help="the class to detect")
-        each.add_argument("--models", metavar="A,B", help='names from the spec or the catalogue, or "all"')
-        each.add_argument("--metrics", metavar="A,B", help="the first one ranks")
+        each.add_argument(
+            "--models", action="append", metavar="A,B", help='names from the spec or the catalogue, or "all"'
+        )
+        each.add_argument("--metrics", action="append", metavar="A,B", help="the first one ranks")
         each.add_argument(
             "--set", action="append", default=[], metavar="KEY=VALUE", help="any spec key; repeatable"
         )

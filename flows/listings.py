@@ -6,6 +6,7 @@ import polars as pl
 
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.tasks.fitting.catalogue import CATALOGUE, default_roster
+from foldwise.tasks.render.facts import digits
 from foldwise.tasks.render.terminal import print_frame
 from foldwise.tasks.runs.history import SHOWN_RUNS, Past, comparable_runs, stored_runs
 from foldwise.tasks.stats.metrics import METRICS
@@ -48,7 +49,10 @@ def print_comparison(verdict: str, notes: list[str], comparisons: pl.DataFrame, 
         print_frame(ranks.select("metric", "model", "mean_rank"))
         print()
     shown = ["metric", "model_a", "model_b", "test", "difference", "ci_low", "ci_high", "p_adjusted"]
-    print_frame(comparisons.filter("decides").select(shown))
+    deciding = comparisons.filter("decides")
+    if ranks.height:  # each data set's own tests are in --json
+        deciding = deciding.filter(dataset="*")
+    print_frame(deciding.filter(pl.col("metric") == pl.col("metric").first()).select(shown))
 
 
 def print_history(studies: list[Path], metrics: list[str] | None) -> None:
@@ -65,19 +69,20 @@ def print_history(studies: list[Path], metrics: list[str] | None) -> None:
         for run in runs:
             gates = "" if not run.info.gates else " Gates passed." if run.info.passed else " A gate FAILED."
             print(f"\n{run.info.run_id}{gates} {run.info.verdict}", *run.info.changes, sep="\n  ")
-        for metric in metrics or last.metrics:
-            if metric not in (known := runs[-1].report["metric"].unique(maintain_order=True).to_list()):
-                raise FoldwiseError(f'{last.name} has no metric "{metric}". {suggest(metric, known)}')
-            print(f"\n{METRICS[metric].label}, with its interval")
-            print_frame(_scores_over_time(runs, metric))
+        known = runs[-1].report["metric"].unique(maintain_order=True).to_list()
+        for metric in set(metrics or ()) - set(known):
+            raise FoldwiseError(f'{last.name} has no metric "{metric}". {suggest(metric, known)}')
         print()
+        print_frame(_scores_over_time(runs, metrics or last.metrics))
 
 
-def _scores_over_time(runs: list[Past], metric: str) -> pl.DataFrame:
-    rows = [
-        {"model": row["model"], "run": run.info.run_id}
-        | {key: row[key] for key in ("estimate", "ci_low", "ci_high")}
-        for run in runs
-        for row in run.report.filter(metric=metric).iter_rows(named=True)
-    ]
-    return pl.DataFrame(sorted(rows, key=lambda row: row["model"]), infer_schema_length=None)
+def _scores_over_time(runs: list[Past], metrics: list[str]) -> pl.DataFrame:
+    """A row for each model and run, with each metric's estimate and interval."""
+    reports = pl.concat(run.report.with_columns(run=pl.lit(run.info.run_id)) for run in runs)
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for metric in metrics:
+        show = digits(reports, metric)
+        for row in reports.filter(metric=metric).iter_rows(named=True):
+            cells = rows.setdefault((row["model"], row["run"]), {"model": row["model"], "run": row["run"]})
+            cells[METRICS[metric].label] = show.interval(row["estimate"], row["ci_low"], row["ci_high"])
+    return pl.DataFrame([rows[key] for key in sorted(rows)], infer_schema_length=None)

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from foldwise.schemas.section import Section
 
+MAX_LEVELS = 50  # of a category; catalogue models merge the rarer ones
 Task = Literal["classification", "regression"]
 
 

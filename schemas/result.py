@@ -129,6 +129,7 @@ class TableSummary(BaseModel, frozen=True):
     rows: int | None = None
     metric: str | None = None
     verdict: str | None = None
+    serious_findings: list[str] = []
     failed_gates: list[str] = []
     failures: dict[str, str] = {}
 

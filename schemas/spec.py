@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.errors import suggest
 from foldwise.schemas.section import Section
 
 Method = Literal["stratified_kfold", "kfold", "holdout", "loocv", "five_by_two", "time"]
@@ -93,6 +95,16 @@ class Gate(Section):
 class ScheduleSpec(Section):
     cron: str
     timezone: str = "UTC"
+
+    @model_validator(mode="after")
+    def _looks_right(self) -> Self:
+        if len(self.cron.split()) not in (5, 6) and not self.cron.startswith("@"):
+            raise ValueError(f'cron is "{self.cron}", but needs five fields, as in "0 6 * * MON".')
+        if self.timezone != "UTC" and self.timezone not in (zones := available_timezones()):
+            raise ValueError(
+                f'there is no timezone "{self.timezone}". {suggest(self.timezone, sorted(zones))}'
+            )
+        return self
 
 
 class RunSpec(Section):

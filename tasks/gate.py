@@ -10,6 +10,7 @@ from foldwise.tasks.runs.folder import read_frame
 from foldwise.tasks.runs.history import stored_runs
 from foldwise.tasks.runs.spec_file import load_spec
 from foldwise.tasks.stats.metrics import METRICS
+from foldwise.tasks.stats.words import number
 from foldwise.tasks.tracking import log, task
 
 _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
@@ -37,7 +38,7 @@ def _judge(
             f"{gate.model} {'failed, so it has' if row['verdict'] == 'failed' else 'has'} no {label}.",
         )
         return
-    has = f"{gate.model} has {label} {value:.4g}"
+    has = f"{gate.model} has {label} {number(value, 4)}"
     if gate.at_least is not None:
         yield value >= gate.at_least - _ROUNDING, f"{has}, and needs at least {gate.at_least:g}."
     if gate.at_most is not None:
@@ -46,12 +47,12 @@ def _judge(
         passed, words = _judge_drop(gate, metric, value, dataset, spec)
         yield passed, f"{has}, {words}"
     if gate.unbeaten:
-        words = {"beaten": "another model beats it", "untested": "this run has no test of that"}.get(
+        why = {"beaten": "another model beats it", "untested": "this run has no test of that"}.get(
             row["verdict"]
         )
         yield (
-            not words,
-            f"{gate.model} must be unbeaten on {label}, " + (f"but {words}." if words else "and is."),
+            not why,
+            f"{gate.model} must be unbeaten on {label}, " + (f"but {why}." if why else "and is."),
         )
 
 
@@ -77,6 +78,6 @@ def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, spec: S
         passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
         return (
             passed,
-            f"against {before:.4g} in run {info.run_id}, and may worsen by {gate.max_drop:g} at most.",
+            f"against {number(before, 4)} in run {info.run_id}, and may worsen by {gate.max_drop:g} at most.",
         )
     return True, "and no earlier run has passed this gate to compare it with."

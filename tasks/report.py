@@ -48,9 +48,10 @@ def write_report(
             SHOWN_RUNS - 1,
         )
     )
+    moved = [name for name, model in spec.models.items() if model.threshold is not None]
     tables: dict[str, Any] = {
         "columns": dataset.columns,
-        "findings": pl.concat([dataset.findings, _model_warnings(models, dataset)]),
+        "findings": pl.concat([dataset.findings, _warnings(models, plan, dataset)]),
         "fits": pl.concat([model.fits for model in models]),
         "predictions": predictions_frame(models, dataset),
         "scores": scores,
@@ -71,7 +72,7 @@ def write_report(
             probabilistic=[model.name for model in models if model.cv and model.cv.probabilistic],
             choices=plan.choices,
             conclusion=conclusion,
-            readings=read_diagnostics(diagnostics, report),
+            readings=read_diagnostics(diagnostics, report, moved),
             gates=gates,
         )
         history = history_frame([Past(run_dir, info, report), *past], dataset.name)
@@ -108,8 +109,10 @@ def _repeatable(dataset: Dataset, plan: Plan) -> bool:
     return bool(dataset.spec.path or dataset.spec.query) and not from_python
 
 
-def _model_warnings(models: list[FittedModel], dataset: Dataset) -> DataFrame[frames.Findings]:
-    rows = [
-        {"message": f"{model.name} warned: {warning}"} for model in models for warning in model.warnings[:3]
+def _warnings(models: list[FittedModel], plan: Plan, dataset: Dataset) -> DataFrame[frames.Findings]:
+    rows = [{"code": "doubtful_gate", "severity": "serious", "message": text} for text in plan.warnings] + [
+        {"code": "model_warning", "severity": "warning", "message": f"{model.name} warned: {warning}"}
+        for model in models
+        for warning in model.warnings[:3]
     ]
-    return build(frames.Findings, rows, dataset=dataset.name, code="model_warning", severity="warning")
+    return build(frames.Findings, rows, dataset=dataset.name)

@@ -39,6 +39,7 @@ def summarise_batch(runs: list[Run], errors: dict[str, str], spec: Spec, started
             rows=run.info.rows,
             metric=run.info.metrics[0],
             verdict=run.verdict,
+            serious_findings=run.findings.filter(severity="serious")["message"].to_list(),
             failed_gates=run.failed_gates,
             failures=run.failures,
         )

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.schemas.arrays import Array, Floats, Ints
+from foldwise.schemas.data_spec import MAX_LEVELS
 
 MIN_LEVEL_ROWS = 2
-MAX_LEVELS = 50
 
 
 @dataclass(frozen=True, eq=False)

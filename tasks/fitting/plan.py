@@ -1,21 +1,22 @@
 """Settle everything that the spec leaves open, and refuse what cannot work, before any fit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import prod
 
 import polars as pl
 import psutil
 
+from foldwise.schemas.data_spec import MAX_LEVELS
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.spec import BootstrapSpec, Spec
-from foldwise.tasks.fitting.features import MAX_LEVELS
+from foldwise.tasks.fitting.catalogue import suits
 from foldwise.tasks.fitting.inner import INNER_FOLDS
 from foldwise.tasks.fitting.prefixes import by_prefix
 from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
-from foldwise.tasks.fitting.roster import make_recipe, name_models
+from foldwise.tasks.fitting.roster import make_recipe, name_models, smooth_naive_bayes
 from foldwise.tasks.fitting.splits import Splits
 from foldwise.tasks.stats.designs import check_test
 from foldwise.tasks.stats.metrics import METRICS, metrics_for
@@ -29,6 +30,7 @@ class Plan:
     recipes: dict[str, Recipe]
     too_slow: dict[str, str]  # models that will not be started, and why
     choices: list[Choice]
+    warnings: list[str]  # about gates that are probably not what was meant
     fits: int  # those of inner searches included
 
 
@@ -41,6 +43,10 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     models = name_models(spec.models, bool(dataset.classes))
     if not spec.models:
         choices.append(Choice(key="models", value=", ".join(models), reason="the default roster"))
+    if dataset.spec.name:  # a batch may hold both tasks, and each table takes the models that suit it
+        models = {name: m for name, m in models.items() if suits(m.use or name, bool(dataset.classes))}
+    models, smoothing = smooth_naive_bayes(models, dataset)
+    choices += smoothing
     spec = spec.model_copy(
         update={
             "data": dataset.spec,
@@ -68,7 +74,9 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
         _fits_per_split(recipe) for name, recipe in recipes.items() if name not in too_slow
     )
     _check_size(dataset, fits)
-    return Plan(spec, splits, recipes, too_slow, [*dataset.choices, *choices], fits)
+    return Plan(
+        spec, splits, recipes, too_slow, [*dataset.choices, *choices], list(_gate_warnings(spec)), fits
+    )
 
 
 def _check_metric(key: str, name: str, spec: Spec, dataset: Dataset) -> None:
@@ -116,6 +124,16 @@ def _check_references(spec: Spec, dataset: Dataset) -> None:
             raise FoldwiseError(
                 f'gates: unbeaten is judged on the ranking metric, "{spec.score.metrics[0]}".'
             )
+
+
+def _gate_warnings(spec: Spec) -> Iterator[str]:
+    for gate in spec.gates:
+        metric = METRICS[gate.metric or spec.score.metrics[0]]
+        (low, high), whose = metric.bounds, f"The gate on {gate.model}'s {metric.label}"
+        if any(bound is not None and not low <= bound <= high for bound in (gate.at_least, gate.at_most)):
+            yield f"{whose} has a bound outside the metric's range, which is {low:g} to {high:g}."
+        if not metric.higher_is_better and gate.at_least is not None and gate.at_most is None:
+            yield f"{whose} has at_least, but lower is better, so a worse model passes. Did you mean at_most?"
 
 
 def _too_slow(spec: Spec, recipes: dict[str, Recipe], rows: int) -> dict[str, str]:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from foldwise.schemas.dataset import Dataset
+import polars as pl
+
+from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.spec import ModelSpec, Spec
 from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members, default_roster, for_task
@@ -15,6 +17,7 @@ from foldwise.tasks.stats.metrics import METRICS
 
 # Precision, recall or specificity alone is best at a threshold that flags everything or nothing.
 _THRESHOLD_METRICS = ("accuracy", "balanced_accuracy", "f1", "f2", "mcc", "cost")
+SMOOTHING = 0.1
 _NO_PROBABILITIES = ("perceptron", "linear_svm", "soft_margin_svm", "rbf_svm")
 
 
@@ -27,6 +30,27 @@ def name_models(given: dict[str, ModelSpec], classification: bool) -> dict[str, 
         given = {name: model for name, model in given.items() if name != "all"}
         added = for_task([name for name, entry in CATALOGUE.items() if entry.installed], classification)
     return {name: ModelSpec() for name in ["baseline", *added]} | given
+
+
+def smooth_naive_bayes(
+    models: dict[str, ModelSpec], dataset: Dataset
+) -> tuple[dict[str, ModelSpec], list[Choice]]:
+    """A 0/1 column that is constant within a class has no variance there, and would decide every row."""
+    if not any(column.dtype == pl.String or column.has_nulls() for column in dataset.features):
+        return models, []
+    smoothed, choices = dict(models), []
+    for name, model in models.items():
+        use = model.use or name
+        is_member = use == "voting" and "naive_bayes" in (
+            model.members or default_members(bool(dataset.classes))
+        )
+        prefix = "naive_bayes__" if is_member else "estimator__" if model.base == "naive_bayes" else ""
+        key = f"{prefix}var_smoothing"
+        if (prefix or use == "naive_bayes") and key not in model.params | model.tune:
+            smoothed[name] = model.model_copy(update={"params": model.params | {key: SMOOTHING}})
+            reason = "categories and gaps make 0/1 columns"
+            choices.append(Choice(key=f"models.{name}.params.{key}", value=str(SMOOTHING), reason=reason))
+    return smoothed, choices
 
 
 def make_recipe(name: str, spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Recipe:
@@ -56,7 +80,8 @@ def _make_recipe(name: str, spec: Spec, dataset: Dataset, estimator: object) -> 
         for part in (use, *recipe.parts):
             _check_name(part, classification)
     _check_threshold(recipe, dataset)
-    if recipe.params or recipe.tune:
+    # This loads scikit-learn, which `check` would rather not wait for when the only parameter is ours.
+    if recipe.tune or any(v != SMOOTHING or not k.endswith("var_smoothing") for k, v in model.params.items()):
         _check_params(recipe, classification)
     return recipe
 

@@ -39,7 +39,9 @@ def fit_split(problem: Problem, recipe: Recipe, split: Split) -> Outcome:
     if output.scores is not None:
         arrays["scores"] = output.scores
     chosen = params | (
-        {"threshold": threshold} if recipe.threshold == "tune" and threshold is not None else {}
+        {"threshold": float(f"{threshold:.6g}")}
+        if recipe.threshold == "tune" and threshold is not None
+        else {}
     )
     facts = {
         "n_train": len(train),
@@ -62,7 +64,9 @@ def run_job(problem: Problem, job: Job) -> bytes:
         except ModelFailed:
             raise
         except (Exception, SystemExit) as error:  # as text, since the user's exception may not pickle
-            raise ModelFailed(f"{type(error).__name__}: {_first_paragraph(error)}") from None
+            raw = job.recipe.own and any(sign in str(error) for sign in ("convert string", "contains NaN"))
+            hint = " (Your own estimator gets the raw columns: encode and impute in a pipeline.)" * bool(raw)
+            raise ModelFailed(f"{type(error).__name__}: {_first_paragraph(error)}{hint}") from None
     serious = [w for w in caught if not issubclass(w.category, (DeprecationWarning, ResourceWarning))]
     said = sorted({f"{w.category.__name__}: {_first_paragraph(w.message)}" for w in serious})
     return replace(outcome, warnings=said).to_bytes()

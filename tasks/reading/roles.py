@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.data_spec import MAX_LEVELS, DataSpec
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.groups import find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
@@ -14,8 +14,6 @@ from foldwise.tasks.reading.markers import markers_in
 from foldwise.tasks.reading.notes import Notes, counted, quoted
 from foldwise.tasks.reading.series import find_time
 from foldwise.tasks.reading.table import Column
-
-MANY_LEVELS = 50  # the catalogue's models merge the levels beyond these
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +125,7 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
         notes.find("constant_column", name, f'Column "{name}" never varies, so no model can learn from it.')
     if column.values.dtype != pl.String:
         return
-    if column.distinct > MANY_LEVELS:
+    if column.distinct > MAX_LEVELS:
         message = f'Column "{name}" has {column.distinct:,} levels; catalogue models merge the rare ones.'
         notes.find("many_levels", name, message)
     elif alike := alike_labels(column, spec):

@@ -106,18 +106,25 @@ def members(run: Run) -> Table:
 def tuning(run: Run) -> Table:
     chosen = facts.in_rank_order(run, run.tuning.filter(pl.col("scheme") == "cv"))
     searches = chosen.partition_by("model", "parameter") if chosen.height else []
+    keys = [(search["model"][0], search["parameter"][0]) for search in searches]
+    final = {
+        (row["model"], row["parameter"]): row["value"]
+        for row in run.tuning.filter(scheme="apparent").to_dicts()
+    }
     table = [
-        words_column("model", [search["model"][0] for search in searches]),
-        words_column("setting", [search["parameter"][0] for search in searches]),
+        words_column("model", [model for model, _ in keys]),
+        words_column("setting", [parameter for _, parameter in keys]),
         words_column("chosen in the training sets", [_how_often(search["value"]) for search in searches]),
     ]
+    if final:
+        table.append(words_column("chosen on all rows", [final.get(key, "") for key in keys]))
     return table if searches else []
 
 
 def _how_often(values: pl.Series) -> str:
     tally = values.value_counts().sort("count", "value", descending=[True, False])
     numbers = values.cast(pl.Float64, strict=False)
-    if tally.height > 6 and not numbers.has_nulls():
+    if tally.height > min(6, len(values) - 1) > 1 and not numbers.has_nulls():
         return "from {:.3g} to {:.3g}, median {:.3g}".format(*np.quantile(numbers.to_numpy(), [0, 1, 0.5]))
     return "; ".join(f"{value} ({times} of {len(values)} splits)" for value, times in tally.rows())
 

@@ -35,6 +35,7 @@ def batch_markdown(batch: Batch) -> str:
     return _document(
         batch,
         words.batch_headline(batch),
+        _section("Serious findings about the data", words.batch_findings(batch)),
         *(_table(tables.ranks_table(batch, metric)) for metric in tables.ranked_metrics(batch)),
         "## Tables",
         _table(tables.datasets_table(batch)),

@@ -14,6 +14,7 @@ def plan_lines(dataset: Dataset, plan: Plan) -> list[str]:
             for severity, text in dataset.findings.select("severity", "message").iter_rows()
         ),
         *(f"  warning: {name} is {reason}" for name, reason in plan.too_slow.items()),
+        *(f"  serious: {warning}" for warning in plan.warnings),
     ]
     # A name in the table must not steer the terminal.
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]

@@ -74,7 +74,9 @@ def batch_workbook(batch: Batch) -> bytes:
         "Comparisons": batch.comparisons,
     }
     sentences = [*words.failures(batch), *(f"Gate failed: {gate}" for gate in batch.failed_gates)]
-    return _workbook(batch, words.batch_headline(batch), overview, sentences, sheets)
+    return _workbook(
+        batch, words.batch_headline(batch), overview, words.batch_findings(batch) + sentences, sheets
+    )
 
 
 def _workbook(
@@ -128,6 +130,8 @@ def _write_frame(book: Any, sheet: Any, top: int, frame: pl.DataFrame, least_wid
         text_style = book.add_format({"align": align, "indent": 1})
         sheet.write_string(top, at, series.name, book.add_format(header | {"align": align, "indent": 1}))
         width = max(least_width, len(series.name) + 3)
+        if series.dtype == pl.Float64 and (series % 1 == 0).all() and series.name in ("count", "df"):
+            series = series.cast(pl.Int64)
         for row, value in enumerate(series.to_list(), start=top + 1):
             if isinstance(value, str):
                 sheet.write_string(row, at, _text(value), text_style)

@@ -46,6 +46,7 @@ def print_batch(batch: Batch) -> None:
     console = _console()
     _headline(console, batch.info.name, words.batch_headline(batch))
     _say(console, [batch.verdict], "bold")
+    _say(console, [f"Warning: {message}" for message in words.batch_findings(batch)], "yellow")
     console.print()
     for metric in tables.ranked_metrics(batch):
         _table(console, tables.ranks_table(batch, metric))

@@ -1,6 +1,7 @@
 """The sentences that the renderers compose. The verdict and the readings come ready-made."""
 
 import numpy as np
+import polars as pl
 
 from foldwise.schemas.result import Batch, Run
 from foldwise.tasks.render import facts
@@ -53,7 +54,10 @@ def _caught_and_flagged(run: Run, model: str) -> str:
         recall = f'Of 100 "{label}" rows, {model} catches {per_hundred(caught / actual)}.'
     if not flagged:
         return f'{recall} It never predicts "{label}".'
-    return f'{recall} Of 100 that it flags, {per_hundred(caught / flagged)} are "{label}".'
+    shown = [facts.metric_rows(run, metric)[model] for metric in ("precision", "recall")]
+    differs = any(abs((row["estimate"] or 0) - (row["pooled"] or 0)) >= 0.01 for row in shown)
+    pooled = " This pools the splits, whereas the table averages their scores." * differs
+    return f'{recall} Of 100 that it flags, {per_hundred(caught / flagged)} are "{label}".{pooled}'
 
 
 def _confused_classes(run: Run, model: str) -> str:
@@ -72,8 +76,21 @@ def _confused_classes(run: Run, model: str) -> str:
 def remarks(run: Run) -> list[str]:
     """What the comparison adds to the verdict, and its rulings on the best few challengers of a reference."""
     conclusion = run.info.conclusion
-    rulings = [one.text for one in conclusion.decisions[:3] if one.text != conclusion.recommendation]
-    return [*conclusion.notes, *rulings]
+    # Without their "Switch to" or "Keep", which would read as rival recommendations.
+    others = [one for one in conclusion.decisions[:3] if one.text != conclusion.recommendation]
+    rulings = [f"As for {one.model}: {one.text.partition(': ')[2]}" for one in others if one.p_adjusted]
+    return [*conclusion.notes, *rulings, *_thresholds(run)]
+
+
+def _thresholds(run: Run) -> list[str]:
+    """The value to deploy: that of the fit on all rows if there was one, else the splits' median."""
+    sentences = []
+    for tuned in run.tuning.filter(parameter="threshold").partition_by("model")[:3]:
+        on_all_rows = tuned.filter(scheme="apparent")
+        value = np.median((on_all_rows if on_all_rows.height else tuned)["value"].cast(pl.Float64).to_numpy())
+        source = "on all rows" if on_all_rows.height else "the median over the splits"
+        sentences.append(f"The tuned threshold of {tuned['model'][0]} is {value:.3g} ({source}).")
+    return sentences
 
 
 def table_notes(run: Run, metrics: list[str]) -> list[str]:
@@ -102,3 +119,7 @@ def gates(run: Run) -> list[str]:
 
 def failures(result: Run | Batch) -> list[str]:
     return [f"{name} failed: {error}" for name, error in result.failures.items()]
+
+
+def batch_findings(batch: Batch) -> list[str]:
+    return [f"{table.name}: {text}" for table in batch.info.tables for text in table.serious_findings]

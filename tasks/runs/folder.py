@@ -126,8 +126,10 @@ def read_frame(run_dir: Path, name: str) -> pl.DataFrame:
 
 
 def open_run(run_dir: str | Path) -> Evaluation | Batch:
-    """Open a stored run, or a stored batch."""
+    """Open a stored run or batch. A study's folder, such as runs/churn, opens its latest."""
     run_dir = Path(run_dir).resolve()
+    if not (run_dir / "run.json").exists() and (runs := list(run_dir.glob("[!.]*/run.json"))):
+        run_dir = max((run.parent for run in runs), key=lambda run: read_info(run).started)
     info = read_info(run_dir)
     kind, names = (Batch, _BATCH_FRAMES) if isinstance(info, BatchInfo) else (Evaluation, tuple(FRAMES))
     frames = {name: read_frame(run_dir, name) for name in names}

@@ -11,6 +11,8 @@ from pydantic import ValidationError
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.spec import Spec, anchor
 
+_SHAPES = {"gates": "[[gates]]", "datasets": "[[datasets]]", "models": "[models.NAME]"}
+
 
 def is_spec(path: Path) -> bool:
     return path.suffix.lower() == ".toml"
@@ -24,6 +26,8 @@ def load_spec(
     `settings` override dotted keys. `models` picks from the spec's models and the catalogue.
     """
     where = f"{source}: " if source and is_spec(source) else ""
+    if source and source.suffix.lower() in (".yaml", ".yml"):
+        raise FoldwiseError(f"{source}: a spec is written in TOML, in a file whose name ends in .toml.")
     if source and where:
         raw, folder = _read_toml(source), source.resolve().parent
     else:
@@ -63,11 +67,16 @@ def _stem(path: Path) -> str:
 
 
 def _set(raw: dict[str, Any], key: str, value: Any) -> None:
+    """A number in the key counts from 0 in a list, such as the gates; the next free one adds to it."""
     *parents, last = key.split(".")
     node: Any = raw
     try:
         for part in parents:
-            node = node[int(part)] if isinstance(node, list) else node.setdefault(part, {})
+            if isinstance(node, list):
+                node += [{}] * (int(part) == len(node))
+                node = node[int(part)]
+            else:
+                node = node.setdefault(part, [] if node is raw and part in ("gates", "datasets") else {})
         node[int(last) if isinstance(node, list) else last] = value
     except (AttributeError, TypeError, ValueError, IndexError):
         raise FoldwiseError(f'Cannot set "{key}": the spec has no such table.') from None
@@ -100,7 +109,12 @@ def _explain(error: ValidationError) -> list[str]:
             text = f'{key} is "{given}". ' + suggest(
                 given, re.findall(r"'(.+?)'", problem["msg"]) or ["true"]
             )
+        elif key in _SHAPES and problem["type"] in ("list_type", "dict_type"):
+            text = f"{key} has the wrong shape. Write each as {_SHAPES[key]}."
+        elif problem["type"] == "list_type":
+            text = f'{key} is {given!r}, but should be a list in brackets, such as ["a", "b"].'
         else:
+            given = given if isinstance(given, str | int | float | list | dict) else type(given)
             wanted = re.sub(r"a valid dictionary.*", "a table", problem["msg"].removeprefix("Input "))
             text = f"{key} is {given!r}, but {wanted[0].lower()}{wanted[1:]}."
         problems.setdefault(key, text)

@@ -70,9 +70,9 @@ class Contest:
             return family[b, a].reversed()
         return family.get((a, b), Outcome(self.estimates[a] - self.estimates[b]))
 
-    def against(self, reference: str) -> dict[str, Outcome]:
+    def against(self, reference: str, but: str | None = None) -> dict[str, Outcome]:
         """Each other model minus one that was named in advance, as a family of their own."""
-        others = [model for model in self.ranks if model != reference]
+        others = [model for model in self.ranks if model not in (reference, but)]
         family = adjust({(model, reference): self.between(model, reference) for model in others})
         return {model: outcome for (model, _), outcome in family.items()}
 

@@ -12,12 +12,14 @@ from foldwise.tasks.stats.words import gap
 Ruling = tuple[Literal["switch", "keep", "cannot tell"], str]
 
 
-def decide(contest: Contest, at_chance: Collection[str], failed: Sequence[str]) -> list[Decision]:
-    """Best challenger first."""
+def decide(
+    contest: Contest, at_chance: Collection[str], failed: Sequence[str], baseline: str | None = None
+) -> list[Decision]:
+    """Best challenger first. The baseline is none."""
     reference = contest.rules.reference
     if reference is None:
         return []
-    outcomes = contest.against(reference) if reference in contest.ranks else {}
+    outcomes = contest.against(reference, baseline) if reference in contest.ranks else {}
     decisions = []
     for model in dict.fromkeys([*contest.ranks, *contest.estimates, *failed]):
         if model in outcomes:
@@ -26,7 +28,7 @@ def decide(contest: Contest, at_chance: Collection[str], failed: Sequence[str]) 
             numbers = {"difference": outcome.difference, "p_adjusted": outcome.p_adjusted}
             known = {name: value for name, value in numbers.items() if isfinite(value)}
             decisions.append(Decision(model=model, decision=decision, text=text, **known))
-        elif model != reference:
+        elif model not in (reference, baseline):
             absent = model if reference in contest.ranks else reference
             why = "failed" if absent in failed else f"has no {contest.label}"
             text = f"Cannot tell whether {model} is better than {reference}: {absent} {why}."

@@ -49,8 +49,13 @@ def cross_validated(evidence: Evidence, model: str, names: Sequence[str]) -> lis
         folds = evidence.folds(model, name)
         estimate, note = _estimate(evidence, name, folds, pooled)
         note = _lacking(everything, name) or note
-        if model == "baseline" and evidence.design.method == "loocv" and not isnan(estimate):
-            note = "Biased against it: leaving a row out tilts the baseline away from that row."
+        if (
+            model == "baseline"
+            and evidence.design.method == "loocv"
+            and METRICS[name].higher_is_better
+            and not isnan(estimate)
+        ):
+            note = "Leaving a row out tilts the baseline away from it, which biases this score low."
         row = {"model": model, "metric": name, "estimate": estimate, "pooled": pooled, "note": note}
         if not isnan(estimate):
             floor = row_floor(everything, name, estimate, distinct_rows)

@@ -1,6 +1,7 @@
 """The diagnostics in plain words. The cut-offs are our own rules of thumb."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from foldwise.schemas.frames import DataFrame, Diagnostics, Report
@@ -8,7 +9,7 @@ from foldwise.schemas.result import Reading
 
 CLOSE_TO_BEST = 1.1  # a loss within 10% of the lowest
 NEGLIGIBLE_ERROR_RATE = 0.01
-MUCH_VARIANCE = 1 / 3  # of the loss
+MUCH_VARIANCE, MUCH_GROSS_VARIANCE = 1 / 3, 0.55  # of the squared loss, and of the 0-1 loss
 WORTH_MORE_MEMBERS = 0.02  # of the squared loss
 CURVE_MOVES = 0.02
 
@@ -19,29 +20,50 @@ class Losses(NamedTuple):
     out_of_bag: float
     variance: float
     training: float
+    unsteady: bool
 
 
-def read_diagnostics(diagnostics: DataFrame[Diagnostics], report: DataFrame[Report]) -> list[Reading]:
+def read_diagnostics(
+    diagnostics: DataFrame[Diagnostics], report: DataFrame[Report], moved: Collection[str] = ()
+) -> list[Reading]:
+    """`moved` are the models with a threshold, which adds wrong labels on purpose."""
     found: dict[str, dict[str, Values]] = defaultdict(lambda: defaultdict(dict))
     for row in diagnostics.drop_nulls("value").iter_rows(named=True):
         found[row["diagnostic"]][row["model"]][row["quantity"], row["step"]] = row["value"]
     apparent = {
         (model, metric): value for model, metric, value in report["model", "metric", "apparent"].rows()
     }
-    if found["zero_one_loss"]:  # every classifier has labels, and poor calibration does not blur their errors
-        tiny = NEGLIGIBLE_ERROR_RATE
-        losses = {
-            model: Losses(terms["loss", None], terms["net_variance", None], 1 - apparent[model, "accuracy"])
-            for model, terms in found["zero_one_loss"].items()
-        }
-    else:
-        losses = {
-            model: Losses(terms["loss", None], terms["variance", None], apparent[model, "mse"])
-            for model, terms in found["squared_loss"].items()
-        }
-        tiny = 1e-6 * max((loss.out_of_bag for loss in losses.values()), default=0)
+    squared = {
+        model: Losses(
+            terms["loss", None],
+            terms["variance", None],
+            apparent.get((model, "mse")) or apparent.get((model, "brier")) or 0.0,
+            terms["variance", None] > MUCH_VARIANCE * terms["loss", None],
+        )
+        for model, terms in found["squared_loss"].items()
+    }
+    # Labels come first: every classifier has them, and poor calibration does not blur their errors.
+    labels = {
+        model: Losses(
+            terms["loss", None],
+            terms["net_variance", None],
+            1 - apparent[model, "accuracy"],
+            terms["gross_variance", None] > MUCH_GROSS_VARIANCE * terms["loss", None],
+        )
+        for model, terms in found["zero_one_loss"].items()
+        if model not in moved
+    }
+    tiny = (
+        NEGLIGIBLE_ERROR_RATE
+        if labels
+        else 1e-6 * max((loss.out_of_bag for loss in squared.values()), default=0)
+    )
     return [
-        *(_fit(model, losses, tiny) for model in losses if model != "baseline"),
+        *(
+            _fit(model, labels if model in labels else squared, tiny)
+            for model in labels | squared
+            if model != "baseline"
+        ),
         *(
             _ensemble(model, values, found["squared_loss"][model])
             for model, values in found["ensemble"].items()
@@ -57,7 +79,7 @@ def read_diagnostics(diagnostics: DataFrame[Diagnostics], report: DataFrame[Repo
 
 def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:
     best = min(losses, key=lambda name: losses[name].out_of_bag)
-    loss, variance, training = losses[model]
+    loss, variance, training, unsteady = losses[model]
     gap = loss - losses[best].out_of_bag
     behind = gap > tiny and loss > CLOSE_TO_BEST * losses[best].out_of_bag
     if behind and variance - losses[best].variance >= gap / 2:
@@ -65,7 +87,7 @@ def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:
             "overfits",
             f"It errs more than {best}, mostly because its answers swing with its training rows.",
         )
-    elif loss > tiny and variance > MUCH_VARIANCE * loss:
+    elif loss > tiny and unsteady:
         label, text = "overfits", "Much of its error comes from answers that swing with its training rows."
     elif behind and training > loss / 2:
         label, text = "underfits", f"It errs more than {best}, and errs on its own training rows too."

@@ -9,6 +9,7 @@ from foldwise.schemas.conclusion import Conclusion
 from foldwise.tasks.stats.contest import Contest
 from foldwise.tasks.stats.decisions import advice, decide
 from foldwise.tasks.stats.designs import TEST_LABELS
+from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.significance import Outcome
 from foldwise.tasks.stats.words import gap, listed, number, percent
 
@@ -58,7 +59,7 @@ class Standing:
 def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     """`corrected` is the leader's score without the optimism of having been picked."""
     contest, reference = standing.contest, standing.contest.rules.reference
-    decisions = decide(contest, standing.at_chance, standing.failed)
+    decisions = decide(contest, standing.at_chance, standing.failed, standing.baseline)
     switching = advice(reference, decisions) if reference and decisions else None
     if not contest.ranks:
         verdict = f"{NO_WINNER} {contest.label} is undefined for every model; rank by another metric."
@@ -122,9 +123,11 @@ def _recommendation(standing: Standing) -> str | None:
     if not standing.lead.tested:
         return None
     if all(model in standing.at_chance for model in contest.estimates):
-        return "Rely on none of these models yet: look for better features or more rows."
+        return "No model is shown to beat chance: get more rows or better features, or compare fewer models."
+    if leader == standing.baseline:
+        return f"Do not choose by {contest.label} here: it rewards ignoring the features."
     if leader in standing.at_chance or standing.baseline in standing.unbeaten:
-        return f"Do not choose by {contest.label} here: rank by another metric, or get more rows."
+        return f"This run has too little evidence to choose by {contest.label}: get more rows, or compare fewer models."
     # A model that is beaten by a negligible gap is as good a choice as one that is unbeaten.
     choices = [
         model
@@ -203,6 +206,10 @@ def _detectable_gap(standing: Standing) -> float:
 def _power_notes(standing: Standing, detectable: float) -> list[str]:
     if standing.winner or not detectable > 0:
         return []
+    if (metric := METRICS.get(standing.contest.metric)) and detectable > metric.bounds[1] - metric.bounds[0]:
+        return [
+            f"This run is too small to detect any gap between {standing.leader} and {standing.rival} reliably."
+        ]
     return [
         f"The smallest gap between {standing.leader} and {standing.rival} that this run would "
         f"reliably detect is about {number(detectable)} {standing.contest.label}."

@@ -26,10 +26,14 @@ def logistic():
     return linear_model.LogisticRegression(max_iter=1000)
 
 
+def bayes():
+    return naive_bayes.GaussianNB(var_smoothing=0.1)
+
+
 # name: whether it is scaled, its classifier, its regressor
 EXPECTED = {
     "baseline": (False, dummy.DummyClassifier, dummy.DummyRegressor),
-    "naive_bayes": (True, naive_bayes.GaussianNB, None),
+    "naive_bayes": (True, bayes, None),
     "logistic": (True, logistic, None),
     "linear": (True, None, linear_model.LinearRegression),
     "ridge": (True, None, linear_model.Ridge),
@@ -42,7 +46,7 @@ EXPECTED = {
     "voting": (
         True,
         lambda: ensemble.VotingClassifier(
-            [("a", logistic()), ("b", naive_bayes.GaussianNB()), ("c", tree.DecisionTreeClassifier())], voting="soft"
+            [("a", logistic()), ("b", bayes()), ("c", tree.DecisionTreeClassifier())], voting="soft"
         ),
         lambda: ensemble.VotingRegressor([("a", linear_model.LinearRegression()), ("b", tree.DecisionTreeRegressor())]),
     ),

@@ -219,3 +219,12 @@ def test_a_model_that_cannot_finish_is_not_started(measure):
     run = measure(noise(100_001, 1), ["rbf_svm", "naive_bayes"], {"split.method": "holdout"})
     assert run.models["rbf_svm"].error.startswith("not started")
     assert run.row("naive_bayes", "roc_auc")["estimate"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_one_missing_cell_does_not_wreck_naive_bayes(measure, table):
+    whole = table(600, classes=3).select("a", "weight", "y")
+    gappy = whole.with_columns(pl.when(pl.int_range(600) > 0).then("weight").alias("weight"))
+    before, after = (
+        measure(f, ["naive_bayes"], QUICK).row("naive_bayes", "accuracy") for f in (whole, gappy)
+    )
+    assert after["estimate"] > before["estimate"] - 0.15

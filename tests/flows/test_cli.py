@@ -91,6 +91,10 @@ def test_init_pins_what_check_infers(cli):
         ("[models.lightgbm]\nparams = { num_leafs = 2 }", 'Did you mean "num_lea'),
         ("[models.bagging]\nparams = { estimator__max_depth = 2 }", 'Set base = "tree"'),
         ("[split]\nfolds = 10\ntest_size = 0.4", "Set only one"),
+        ('[schedule]\ncron = "weekly"', "five fields"),
+        ('[schedule]\ncron = "0 6 * * *"\ntimezone = "Seoul"', 'Did you mean "Asia/Seoul"?'),
+        ('[gates]\nmodel = "tree"', "[[gates]]"),
+        ("[models.logistic]\nC = 1", "params = { C = ... }"),
         ("[models.tree]\nthreshold = 50", "from 0 to 1"),
         ('[models.tree]\nthreshold = "auto"', "models.tree.threshold"),
         ('[models.tree]\nbase = "knn"', "take a base"),
@@ -124,6 +128,7 @@ def test_a_bad_spec_gets_one_clear_message_before_any_server_starts(cli, monkeyp
         (["run", DATA / "penguins.csv"], "--target"),
         (["run", DATA / "penguins.toml", "--set", "folds"], "KEY=VALUE"),
         (["check", "postgresql://user:secret@host/base", "--target", "y"], "data.url_env"),
+        (["run", DATA / "penguins.toml", "--set", "folds=3"], "split.folds"),
         (["report", "."], "not a run folder"),
         (["history", DATA / "penguins.toml", "--out", "."], "no runs"),
         (["serve", DATA / "penguins.toml"], "add [schedule]"),
@@ -167,3 +172,12 @@ def test_light_commands_load_no_heavy_library(words, unwanted):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "argparse" in loaded and not set(unwanted.split()) & set(loaded)
+
+
+def test_a_gate_that_points_the_wrong_way_is_called_out(cli):
+    gate = ["--set", "gates.0.model=linear", "--set", "gates.0.at_least=20"]
+    assert (
+        "Did you mean at_most?"
+        in cli("run", DATA / "diabetes.toml", "--models", "linear", "--out", "o", *gate, *QUICK).out
+    )
+    assert foldwise.open_run("o/diabetes").findings["code"].to_list().count("doubtful_gate") == 1

@@ -99,6 +99,7 @@ def test_several_data_sets_are_ranked_with_or_without_folds():
         (SCORES.head(9), {"folds": 5}, "different folds.*b has no accuracy for fold 4"),
         (pl.concat([SCORES, SCORES.head(1)]), {"folds": 5}, "two scores"),
         (SCORES.drop("metric"), {"folds": 5}, 'no column "metric"'),
+        (SCORES.with_columns(value=-pl.col("value")), {"folds": 5}, "natural sign"),
         (SCORES.head(0), {"folds": 5}, "no rows"),
         (SCORES.head(5), {"folds": 5}, "one model"),
         (SCORES.filter(fold=0), {"test_share": 0.2}, "no test"),

@@ -145,7 +145,7 @@ def critical_difference(frame: pl.DataFrame, alpha: float) -> Chart:
     chart.axes.xaxis.grid(False)
     chart.draw(ranks, range(len(ranks)), BLUE, "dot", "mean rank")
     for at, (first, last) in enumerate(groups):
-        y, label = 0.7 - spare + 0.4 * at, None if at else "cannot be told apart"
+        y, label = 0.7 - spare + 0.4 * at, None if at else "within the critical difference"
         chart.draw([ranks[first], ranks[last]], [y, y], BLACK, "line", label, linewidth=3.5)
     label = f"critical difference ({distance:.2f})"
     chart.draw([1, 1 + distance], [-0.15 - spare] * 2, VERMILION, "line", label, marker="|")
