@@ -22,9 +22,13 @@ from foldwise.tasks.fitting.orphans import exit_with_parent
 from foldwise.tasks.fitting.pool import Pool, WorkerDied
 
 _THREAD_LIMITS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
-# The pool fills the cores, so a worker keeps to one. A crash is reported in words, with no stack dump.
-_ENVIRONMENT = dict.fromkeys([*_THREAD_LIMITS, "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT"], "1") | {
-    "PYTHONFAULTHANDLER": ""
+_ENVIRONMENT = {
+    # The pool fills the cores, so a worker keeps to one.
+    **dict.fromkeys([*_THREAD_LIMITS, "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT"], "1"),
+    "PYTHONFAULTHANDLER": "",  # a crash is reported in words, with no stack dump
+    # glibc would hand each fit's arrays back to the system and fault them in again: a fifth of a cheap fit.
+    "MALLOC_TOP_PAD_": str(2**26),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }
 
 

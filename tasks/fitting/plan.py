@@ -11,12 +11,12 @@ from foldwise.schemas.data_spec import MAX_LEVELS
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.spec import BootstrapSpec, Spec
-from foldwise.tasks.fitting.catalogue import suits
+from foldwise.tasks.fitting.defaults import choose_models
 from foldwise.tasks.fitting.inner import INNER_FOLDS
 from foldwise.tasks.fitting.prefixes import by_prefix
 from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
-from foldwise.tasks.fitting.roster import make_recipe, name_models, smooth_naive_bayes
+from foldwise.tasks.fitting.roster import make_recipe
 from foldwise.tasks.fitting.splits import Splits
 from foldwise.tasks.stats.designs import check_test
 from foldwise.tasks.stats.metrics import METRICS, metrics_for
@@ -40,13 +40,8 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     metrics = _metrics(spec, dataset, design.method == "loocv")
     if not spec.score.metrics:
         choices.append(Choice(key="score.metrics", value=metrics[0], reason="the default to rank by"))
-    models = name_models(spec.models, bool(dataset.classes))
-    if not spec.models:
-        choices.append(Choice(key="models", value=", ".join(models), reason="the default roster"))
-    if dataset.spec.name:  # a batch may hold both tasks, and each table takes the models that suit it
-        models = {name: m for name, m in models.items() if suits(m.use or name, bool(dataset.classes))}
-    models, smoothing = smooth_naive_bayes(models, dataset)
-    choices += smoothing
+    models, model_choices = choose_models(spec.models, dataset)
+    choices += model_choices
     spec = spec.model_copy(
         update={
             "data": dataset.spec,

@@ -5,52 +5,18 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-import polars as pl
-
-from foldwise.schemas.dataset import Choice, Dataset
+from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.spec import ModelSpec, Spec
-from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members, default_roster, for_task
+from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members
+from foldwise.tasks.fitting.defaults import SMOOTHING
 from foldwise.tasks.fitting.own import pickle_estimator
 from foldwise.tasks.fitting.recipe import Recipe, build
 from foldwise.tasks.stats.metrics import METRICS
 
 # Precision, recall or specificity alone is best at a threshold that flags everything or nothing.
 _THRESHOLD_METRICS = ("accuracy", "balanced_accuracy", "f1", "f2", "mcc", "cost")
-SMOOTHING = 0.1
 _NO_PROBABILITIES = ("perceptron", "linear_svm", "soft_margin_svm", "rbf_svm")
-
-
-def name_models(given: dict[str, ModelSpec], classification: bool) -> dict[str, ModelSpec]:
-    """The default roster when none is given, `all` spelled out, and always the baseline."""
-    if given.get("baseline", ModelSpec()).use not in (None, "baseline"):
-        raise FoldwiseError("models.baseline: that name is kept for the model that ignores the features.")
-    added = [] if given else default_roster(classification)
-    if given.get("all") == ModelSpec():
-        given = {name: model for name, model in given.items() if name != "all"}
-        added = for_task([name for name, entry in CATALOGUE.items() if entry.installed], classification)
-    return {name: ModelSpec() for name in ["baseline", *added]} | given
-
-
-def smooth_naive_bayes(
-    models: dict[str, ModelSpec], dataset: Dataset
-) -> tuple[dict[str, ModelSpec], list[Choice]]:
-    """A 0/1 column that is constant within a class has no variance there, and would decide every row."""
-    if not any(column.dtype == pl.String or column.has_nulls() for column in dataset.features):
-        return models, []
-    smoothed, choices = dict(models), []
-    for name, model in models.items():
-        use = model.use or name
-        is_member = use == "voting" and "naive_bayes" in (
-            model.members or default_members(bool(dataset.classes))
-        )
-        prefix = "naive_bayes__" if is_member else "estimator__" if model.base == "naive_bayes" else ""
-        key = f"{prefix}var_smoothing"
-        if (prefix or use == "naive_bayes") and key not in model.params | model.tune:
-            smoothed[name] = model.model_copy(update={"params": model.params | {key: SMOOTHING}})
-            reason = "categories and gaps make 0/1 columns"
-            choices.append(Choice(key=f"models.{name}.params.{key}", value=str(SMOOTHING), reason=reason))
-    return smoothed, choices
 
 
 def make_recipe(name: str, spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Recipe:

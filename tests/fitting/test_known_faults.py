@@ -11,7 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection
 
 from foldwise import FoldwiseError
+from foldwise.flows.api import resolve
 from foldwise.tasks.fitting.local_pool import LocalPool
+from foldwise.tasks.fitting.plan import make_plan
+from foldwise.tasks.validate import validate_data
 
 QUICK = {"split.repeats": 1, "bootstrap.rounds": 0}
 
@@ -228,3 +231,13 @@ def test_one_missing_cell_does_not_wreck_naive_bayes(measure, table):
         measure(f, ["naive_bayes"], QUICK).row("naive_bayes", "accuracy") for f in (whole, gappy)
     )
     assert after["estimate"] > before["estimate"] - 0.15
+
+
+def test_only_the_default_roster_is_thinned_on_a_large_table():
+    default, named = (
+        resolve(None, models, {"data.target": "y"}, {})[0] for models in (None, ["random_forest"])
+    )
+    dataset = validate_data(default, noise(400_000, 1))
+    plans = [make_plan(spec, dataset, {}) for spec in (default, named)]
+    assert [plan.recipes["random_forest"].params for plan in plans] == [{"max_samples": 0.25}, {}]
+    assert str(plans[0].splits.design) == "stratified 3 folds × 2"

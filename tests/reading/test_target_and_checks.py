@@ -157,5 +157,8 @@ def test_the_users_own_schema_is_applied(load, tmp_path, library):
 
 def test_the_docs_explain_every_finding_and_key():
     docs = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
-    assert dict(re.findall(r"^\| `(\w+)` \| (info|warning|serious) \|", docs, re.MULTILINE)) == FINDINGS
+    assert dict(re.findall(r"^\| `(\w+)` \| (info|warning|serious) \|", docs, re.MULTILINE)) == FINDINGS | {
+        "doubtful_gate": "serious",
+        "model_warning": "warning",
+    }
     assert [key for key in DataSpec(target="y").model_dump() if f"`{key}`" not in docs] == []

@@ -82,8 +82,9 @@ def test_632_is_said_to_flatter_a_memoriser_but_not_a_linear_model(binary):
 
 
 def test_tuning_counts_each_cross_validation_split_once(binary):
-    ((model, setting, chosen),) = tables.rows_of(details.tuning(binary))
+    ((model, setting, chosen, on_all_rows),) = tables.rows_of(details.tuning(binary))
     assert (model, setting) == ("tree", "max_depth")
+    assert on_all_rows == binary.tuning.filter(scheme="apparent")["value"].item()
     assert sum(map(int, re.findall(r"(\d+) of 10 splits", chosen))) == 10
 
 
@@ -107,7 +108,7 @@ def bare_runs(evaluate, labelled, tmp_path_factory):
     settings = {"data.positive": "a", "bootstrap.rounds": 0, "gates": gates}
     return [
         evaluate(labelled(["a", "b"], rows), ["perceptron"], settings | {"split.method": method}, out=out)
-        for rows, method in ((30, "loocv"), (150, "holdout"))
+        for rows, method in ((30, "loocv"), (240, "holdout"))
     ]
 
 

@@ -61,7 +61,7 @@ def test_calling_everything_normal_is_never_the_winner(run):
     result = run(y, {"detector": seeing(4, 0, y)}, ["accuracy"])
     assert result.verdicts == {"baseline": "contender", "detector": "beaten"}
     assert "ignores the features" in result.conclusion.verdict
-    assert "another metric" in result.conclusion.recommendation
+    assert "Do not choose by accuracy" in result.conclusion.recommendation
 
 
 def test_a_constant_gap_is_tested_on_the_rows_of_one_repeat(run):
@@ -87,13 +87,16 @@ def test_the_report_says_when_the_textbook_test_would_have_named_a_winner(run):
 
 def test_each_challenger_ends_in_switch_keep_or_cannot_tell(run):
     models = {"live": seeing(2, 0), "better": seeing(4, 1), "alike": seeing(2, 2), "broken": None}
+    models["worse"] = seeing(0.5, 3)
     result = run(Y, models, ["brier"], reference="live")
     decisions = {one.model: one for one in result.conclusion.decisions}
     assert {model: one.decision for model, one in decisions.items()} == {
-        "better": "switch", "alike": "cannot tell", "baseline": "keep", "broken": "cannot tell",
+        "better": "switch", "alike": "cannot tell", "worse": "keep", "broken": "cannot tell",
     }  # fmt: skip
     smallest = result.comparisons.filter(
-        "decides", (pl.col("model_a") == "live") | (pl.col("model_b") == "live")
+        "decides",
+        (pl.col("model_a") == "live") | (pl.col("model_b") == "live"),
+        pl.col("model_b") != "baseline",
     )["p_value"].min()
     assert min(one.p_adjusted or 1 for one in decisions.values()) == approx(3 * smallest, abs=0)
     assert result.conclusion.recommendation.startswith("Switch to better")
