@@ -5,17 +5,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from foldwise.flows.server import local_ui, running_server
+from foldwise.flows.server import local_ui, port_to_start, running_server
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.spec import Spec
 from foldwise.tasks.runs.spec_file import is_spec, load_spec
 
 
 def serve_ui(port: int) -> None:
-    if url := running_server():
-        print(f"Runs already go to {url}, so no server was started.")
+    if (free := port_to_start(port)) is None:
+        print(f"Runs already go to {running_server()}, so no server was started.")
         return
-    with local_ui(port) as (url, process):
+    with local_ui(free) as (url, process):
         print(
             f"The Prefect UI is at {url.removesuffix('/api')}, and runs started now appear there. Ctrl-C stops it.",
             flush=True,
@@ -65,7 +65,8 @@ def serve_specs(paths: list[Path], port: int) -> None:
         raise FoldwiseError("Two of the specs have the same name. Give each its own.")
     deployments = [_deployment(path, spec) for path, spec in specs.items()]
     with ExitStack() as stack:
-        url = running_server() or stack.enter_context(local_ui(port))[0]
+        free = port_to_start(port)
+        url = str(running_server()) if free is None else stack.enter_context(local_ui(free))[0]
         os.environ["PREFECT_API_URL"] = url  # for the process of each run
         stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
         print(f"Serving {', '.join(names)} through {url}. Ctrl-C stops it.", flush=True)

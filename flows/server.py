@@ -46,6 +46,16 @@ def running_server() -> str | None:
     return None
 
 
+def port_to_start(port: int) -> int | None:
+    """None when there is a server already. Settings that name a silent one on this machine choose the port."""
+    url = running_server()
+    if url is None:
+        return port
+    address = httpx.URL(url)
+    is_local = address.scheme == "http" and address.host in ("127.0.0.1", "localhost")
+    return address.port if is_local and not _answers(url.rstrip("/")) else None
+
+
 def _claim(port: int) -> int:
     """The port, or any free one for 0."""
     try:

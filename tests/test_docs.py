@@ -36,14 +36,12 @@ def samples(warm, tmp_path):
 @pytest.mark.parametrize("code", blocks("toml"))
 def test_a_spec_example_is_valid(samples, cli, code):
     values = tomllib.loads(code)
-    is_fragment = "data" not in values and "datasets" not in values
     if "datasets" not in values:
-        source = {} if "query" in values.get("data", {}) else {"path": "breast_cancer.csv"}
-        values["data"] = source | {"target": "diagnosis"} | values.get("data", {})
+        values.setdefault("data", {"path": "breast_cancer.csv", "target": "diagnosis"})
     Path("example.toml").write_text(tomlkit.dumps(values))
-    tables = load_spec(Path("example.toml")).per_table()
-    if is_fragment or all(f'"{Path(table.data.path or "-").name}"' in code for table in tables):
-        assert cli("check", "example.toml").code == 0 or not Path(tables[0].data.path).exists()
+    source = load_spec(Path("example.toml")).per_table()[0].data.path
+    is_a_sample = source and Path(source).exists()  # any other source can only be shown to be missing
+    assert cli("check", "example.toml").code == (0 if is_a_sample else 2)
 
 
 @pytest.mark.parametrize("code", blocks("python"))

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any
 from uuid import uuid4
 
@@ -22,6 +23,8 @@ _ONE_FIT_AT_A_TIME = threading.Lock()
 
 
 def _call(function: Callable[..., Any], started: str | None, *args: Any) -> Any:
+    # A new worker's imports must not count towards a timeout, and the thread limit reaches only what is loaded.
+    import_module("foldwise.tasks.fitting.worker")
     with _ONE_FIT_AT_A_TIME, threadpool_limits(1):
         if started:
             distributed.Event(started).set()

@@ -56,7 +56,6 @@ def home(tmp_path_factory):
         "PREFECT_HOME": str(tmp_path_factory.mktemp("home")),
         "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "1",
         "PREFECT_RUNNER_POLL_FREQUENCY": "1",
-        "PREFECT_CLIENT_MAX_RETRIES": "0",
     }
     # Without these, so that what is seen is foldwise's own default.
     return {k: v for k, v in os.environ.items() if k not in ("PREFECT_SERVER_ANALYTICS_ENABLED",)} | quick
@@ -81,12 +80,19 @@ def embedded(start, home, tmp_path_factory):
 @pytest.fixture(scope="module")
 def server(start, home, embedded, until):
     port = free_port()
-    process = start("foldwise", "ui", "--port", port, env=home, stderr=None)
-    assert f"http://127.0.0.1:{port}" in process.stdout.readline()
     url = f"http://127.0.0.1:{port}/api"
+    process = start("foldwise", "ui", env=home | {"PREFECT_API_URL": url}, stderr=None)
+    assert f"UI is at http://127.0.0.1:{port}" in process.stdout.readline()
+
+    def post(path, body):
+        def answer():  # 503 means that SQLite is busy, and Prefect's own client tries again too
+            response = httpx.post(f"{url}/{path}", json=body, timeout=30)
+            return response.status_code != 503 and response
+
+        return until(answer).raise_for_status().json()
 
     def read(kind, **filters):
-        return httpx.post(f"{url}/{kind}/filter", json=filters, timeout=30).raise_for_status().json()
+        return post(f"{kind}/filter", filters)
 
     def flow_runs(name, *states):
         runs = read("flow_runs", flow_runs={"name": {"any_": [name]}})
@@ -101,7 +107,9 @@ def server(start, home, embedded, until):
         return until(stored)
 
     env = home | {"PREFECT_API_URL": url}
-    return SimpleNamespace(url=url, process=process, read=read, flow_runs=flow_runs, tasks=tasks, env=env)
+    return SimpleNamespace(
+        url=url, process=process, post=post, read=read, flow_runs=flow_runs, tasks=tasks, env=env
+    )
 
 
 def test_the_embedded_server_stores_every_state_and_makes_no_noise(embedded, server):
@@ -174,11 +182,11 @@ def test_a_failed_gate_fails_the_run_and_fires_the_documented_alert(server, star
 def test_the_work_pool_example_deploys_and_runs(server, start, until, tmp_path):
     project(tmp_path, "penguins")
     shutil.copy(ROOT / "docs/examples/prefect.yaml", tmp_path)
-    httpx.post(f"{server.url}/work_pools/", json={"name": "models", "type": "process"}).raise_for_status()
+    server.post("work_pools/", {"name": "models", "type": "process"})
     here = {"cwd": tmp_path, "env": server.env, "stdout": None, "stderr": None}
     assert start("prefect", "--no-prompt", "deploy", "--all", **here).wait() == 0
-    deployment = httpx.get(f"{server.url}/deployments/name/foldwise/penguins").json()
-    httpx.post(f"{server.url}/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status()
+    (deployment,) = server.read("deployments", deployments={"name": {"any_": ["penguins"]}})
+    server.post(f"deployments/{deployment['id']}/create_flow_run", {})
     start("prefect", "worker", "start", "--pool", "models", "--run-once", **here).wait()
     assert until(lambda: server.flow_runs("penguins", "COMPLETED"), seconds=20)
 
@@ -250,7 +258,7 @@ def test_a_cancel_in_the_ui_stops_the_run_and_its_workers(server, start, home, u
     process = start_patient(start, home, until, tmp_path, "cancelled")
     family = process.children(recursive=True)
     (run,) = server.flow_runs("cancelled", "RUNNING")
-    httpx.post(f"{server.url}/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+    server.post(f"flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
     assert "cancelled in Prefect" in process.communicate()[1] and process.returncode == 130
     until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
     assert server.flow_runs("cancelled", "CANCELLED") and not list(tmp_path.glob("runs/cancelled/*"))
@@ -258,7 +266,8 @@ def test_a_cancel_in_the_ui_stops_the_run_and_its_workers(server, start, home, u
 
 def test_losing_the_server_does_not_lose_the_run(server, start, home, until, tmp_path):
     """Last, because it ends the server."""
-    process = start_patient(start, home, until, tmp_path, "orphan")
+    impatient = {"PREFECT_CLIENT_MAX_RETRIES": "1"}
+    process = start_patient(start, home | impatient, until, tmp_path, "orphan")
     (child,) = server.process.children()
     server.process.kill()
     until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
@@ -266,3 +275,7 @@ def test_losing_the_server_does_not_lose_the_run(server, start, home, until, tmp
     out, err = process.communicate()
     assert process.returncode == 0 and "stopped answering" in err and "Traceback" not in err
     assert "tree wins" in out and len(list(tmp_path.glob("runs/orphan/*/report.html"))) == 1
+
+    refused = start("foldwise", "run", "orphan.toml", cwd=tmp_path, env=server.env | impatient)
+    err = refused.communicate()[1]
+    assert refused.returncode == 2 and "--untracked" in err and "Traceback" not in err
