@@ -72,6 +72,5 @@ def dispatch(plan: Plan, dataset: Dataset, table: object, pool: Pool) -> Iterato
         # One job of each model goes first, which times it and shows a failure early. Then the dearest go first.
         for part in (slice(1), slice(1, None)):
             for name, jobs_left in left.items():
-                for i in jobs_left[part]:
-                    models[name].submit(i, pool, shared)
+                models[name].submit(jobs_left[part], pool, shared)
         yield Dispatch(models, len(pool.workers))

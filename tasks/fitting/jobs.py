@@ -10,6 +10,7 @@ from typing import Any
 
 from foldwise.schemas.errors import FoldwiseError, ModelFailed
 from foldwise.tasks.fitting.cache import Cache
+from foldwise.tasks.fitting.inner import INNER_FOLDS
 from foldwise.tasks.fitting.outcome import Outcome
 from foldwise.tasks.fitting.pool import Pool
 from foldwise.tasks.fitting.problem import Job, Problem
@@ -17,10 +18,16 @@ from foldwise.tasks.fitting.problem import Job, Problem
 _SPOOL_BYTES = 2**24  # more than this goes to a temporary file
 
 
-def _run_job(problem: Problem, job: Job) -> bytes:
+def _run_job(problem: Problem, job: Job, *trials: bytes) -> bytes:
     from foldwise.tasks.fitting.worker import run_job  # only workers pay for importing scikit-learn
 
-    return run_job(problem, job)
+    return run_job(problem, job, *trials)
+
+
+def _run_trial(problem: Problem, job: Job, fold: int) -> bytes:
+    from foldwise.tasks.fitting.worker import run_trial
+
+    return run_trial(problem, job, fold)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class ModelJobs:
         self.errors: dict[int, BaseException] = {}
         self.over = threading.Event()  # every job has finished, or one has failed and the rest have stopped
         self._pending: dict[int, Future[bytes]] = {}
+        self._trials: dict[int, list[Future[bytes]]] = {}
         self._lock = threading.RLock()
         self._spool = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
 
@@ -55,13 +63,28 @@ class ModelJobs:
         self._note_if_over()
         return [i for i in range(len(self.jobs)) if i not in self.finished]
 
-    def submit(self, i: int, pool: Pool, problem: Any) -> None:
+    def submit(self, batch: list[int], pool: Pool, problem: Any) -> None:
+        """The last searches go an inner fold at a time, or most workers would stand idle while they end."""
         with self._lock:
-            if not self.errors:
-                self._pending[i] = future = pool.submit(
-                    _run_job, problem, self.jobs[i], timeout=self._timeout
-                )
-                future.add_done_callback(partial(self._gather, i))
+            spread = [i for i in batch[-len(pool.workers) :] if self._can_spread(self.jobs[i])]
+            for i in batch:
+                if i not in spread:
+                    self._submit(i, pool, problem)
+            for i in spread if not self.errors else []:
+                folds = range(INNER_FOLDS)
+                self._trials[i] = [pool.submit(_run_trial, problem, self.jobs[i], fold) for fold in folds]
+            for i in spread:
+                self._submit(i, pool, problem)
+
+    def _can_spread(self, job: Job) -> bool:
+        return job.recipe.searches and len(job.splits) == 1 and not self._timeout  # it bounds a whole search
+
+    def _submit(self, i: int, pool: Pool, problem: Any) -> None:
+        if not self.errors:
+            self._pending[i] = future = pool.submit(
+                _run_job, problem, self.jobs[i], *self._trials.get(i, []), timeout=self._timeout
+            )
+            future.add_done_callback(partial(self._gather, i))
 
     def fail(self, i: int, error: BaseException) -> None:
         with self._lock:
@@ -73,6 +96,8 @@ class ModelJobs:
     def _gather(self, i: int, future: Future[bytes]) -> None:
         with self._lock:
             del self._pending[i]  # or the future would keep its predictions in memory
+            for trial in self._trials.pop(i, []):
+                trial.cancel()  # any that a cancelled job leaves waiting
             if future.cancelled():
                 return
             try:

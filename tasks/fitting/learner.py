@@ -1,5 +1,6 @@
 """Fit one estimator on some rows, and predict others, in the dataset's own class positions."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -81,6 +82,8 @@ def _fit_own(attempt: Attempt, estimator: Any, train: Ints, known: Ints) -> Lear
     def inputs(rows: Ints) -> Any:
         return frame.iloc[rows].reset_index(drop=True) if kind == "pandas" else frame[rows]
 
+    random.seed(attempt.seed)  # the user's code may draw from the global generators
+    np.random.seed(attempt.seed)  # noqa: NPY002
     given, y = inputs(train), problem.labels[problem.y[train]] if problem.classes else problem.y[train]
     with attempt.timed():
         estimator.fit(given, y)

@@ -35,10 +35,11 @@ class Pool(Executor):
         raise NotImplementedError
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        """Call fn(*args) in a worker. The one keyword is `timeout`, in seconds."""
+        """Call fn(*args) in a worker. An argument may be an earlier future; the one keyword is `timeout`."""
         return self._threads.submit(self._run, fn, args, **kwargs)
 
     def _run(self, function: Callable[..., Any], args: tuple[Any, ...], timeout: float | None = None) -> Any:
+        args = tuple(arg.result() if isinstance(arg, Future) else arg for arg in args)
         worker = self._idle.get()
         try:
             try:

@@ -1,7 +1,9 @@
 """A recipe says how to make one model. Workers build a fresh estimator from it for every fit."""
 
+import inspect
 import pickle
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
@@ -32,6 +34,10 @@ class Recipe:
         return is_plain([self.params, self.tune])
 
     @property
+    def searches(self) -> bool:
+        return self.threshold == "tune" or any(len(values) > 1 for values in self.tune.values())
+
+    @property
     def entries(self) -> list[Entry]:
         return [] if self.own else [CATALOGUE[name] for name in (self.use, *self.parts)]
 
@@ -42,8 +48,19 @@ class Recipe:
         return next(kind for kind in ("scaled", "plain", "float32") if kind in wanted)
 
 
+@cache
+def _store_tree_signatures() -> None:
+    """An ensemble inspects its tree's signature anew for each member: a tenth of its fit on a small table."""
+    from sklearn import tree
+
+    for kind in tree.BaseDecisionTree.__subclasses__():
+        kind.__init__.__signature__ = inspect.signature(kind.__init__)
+
+
 def _from_catalogue(name: str, classification: bool, **arguments: Any) -> Any:
     entry = CATALOGUE[name]
+    if entry.module == "sklearn.ensemble":
+        _store_tree_signatures()
     params = {} if (name, classification) == ("voting", False) else entry.params
     estimator = getattr(import_module(entry.module), entry.estimator(classification) or "")
     return estimator(**params, **arguments)

@@ -1,5 +1,6 @@
 """Choose parameters and a threshold inside a training set, so that the test rows never vote."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -19,16 +20,27 @@ def candidates(tune: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(tune, values, strict=True)) for values in product(*tune.values())]
 
 
-def search(attempt: Attempt, train: Ints) -> tuple[dict[str, Any], float | None]:
-    """The parameters and the threshold to use. Of equally good candidates, the first listed wins."""
+def try_fold(attempt: Attempt, train: Ints, fold: int) -> list[Output]:
+    """One inner fold's share of a search. Nothing, if the rows gave fewer folds."""
+    splits = inner_splits(attempt, train)
+    return _try_all(attempt, candidates(attempt.recipe.tune), *splits[fold]) if fold < len(splits) else []
+
+
+def search(
+    attempt: Attempt, train: Ints, tried: Sequence[list[Output]] = ()
+) -> tuple[dict[str, Any], float | None]:
+    """The parameters and the threshold to use. Of equally good candidates, the first listed wins.
+
+    `tried` holds the inner folds' predictions, if other workers have made them.
+    """
     recipe, y, target = attempt.recipe, attempt.problem.y, attempt.problem.target
     grid = candidates(recipe.tune)
     fixed = None if recipe.threshold == "tune" else recipe.threshold
-    splits = inner_splits(attempt, train) if len(grid) > 1 or recipe.threshold == "tune" else []
+    splits = inner_splits(attempt, train) if recipe.searches else []
     if not splits:
         return grid[0], fixed
     truths = [y[held] for _, held in splits]
-    by_fold = [_try_all(attempt, grid, inner, held) for inner, held in splits]
+    by_fold = tried[: len(splits)] or [_try_all(attempt, grid, inner, held) for inner, held in splits]
     merits, thresholds = [], []
     for outputs in zip(*by_fold, strict=True):
         threshold = fixed

@@ -1,21 +1,32 @@
-"""The one function that fits a model on a split. It runs in a worker, here or on a cluster."""
+"""Fit a model on a split. This runs in a worker, here or on a cluster."""
 
 import json
-import random
+import pickle
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import sklearn
 
 from foldwise.schemas.errors import ModelFailed
-from foldwise.tasks.fitting.learner import fit, predict
+from foldwise.tasks.fitting.learner import Output, fit, predict
 from foldwise.tasks.fitting.outcome import Outcome, join
 from foldwise.tasks.fitting.problem import Attempt, Job, Problem
 from foldwise.tasks.fitting.recipe import Recipe
-from foldwise.tasks.fitting.search import apply_threshold, search
+from foldwise.tasks.fitting.search import apply_threshold, search, try_fold
 from foldwise.tasks.fitting.splits import Split
 from foldwise.tasks.fitting.traces import trace
+
+
+class Trial(NamedTuple):
+    """One inner fold of a search, made apart from the rest of its job."""
+
+    outputs: list[Output]
+    seconds: float
+    warnings: set[str]
 
 
 def split_seed(seed: int, split: Split) -> int:
@@ -24,13 +35,10 @@ def split_seed(seed: int, split: Split) -> int:
     return int(np.random.SeedSequence([seed, 2, scheme, split.fold]).generate_state(1)[0] >> 1)
 
 
-def fit_split(problem: Problem, recipe: Recipe, split: Split) -> Outcome:
+def fit_split(problem: Problem, recipe: Recipe, split: Split, trials: list[Trial]) -> Outcome:
     train, test = problem.splits.rows(split)
     attempt = Attempt(problem, recipe, split_seed(problem.splits.seed, split))
-    if recipe.own:  # the user's code may draw from the global generators
-        random.seed(attempt.seed)
-        np.random.seed(attempt.seed)  # noqa: NPY002
-    params, threshold = search(attempt, train)
+    params, threshold = search(attempt, train, [trial.outputs for trial in trials])
     learner = fit(attempt, params, train)
     output = apply_threshold(predict(attempt, learner, test), threshold, problem.target)
     traces = trace(attempt, learner, split, train, test)
@@ -46,7 +54,7 @@ def fit_split(problem: Problem, recipe: Recipe, split: Split) -> Outcome:
     facts = {
         "n_train": len(train),
         "n_test": len(test),
-        "seconds": attempt.seconds,
+        "seconds": attempt.seconds + sum(trial.seconds for trial in trials),
         "chosen": {
             key: v if isinstance(v, str) else json.dumps(v, default=repr) for key, v in chosen.items()
         },
@@ -54,22 +62,40 @@ def fit_split(problem: Problem, recipe: Recipe, split: Split) -> Outcome:
     return Outcome(arrays, traces, output.probabilistic, [facts], [])
 
 
-def run_job(problem: Problem, job: Job) -> bytes:
+def run_job(problem: Problem, job: Job, *packed_trials: bytes) -> bytes:
+    trials = [pickle.loads(packed) for packed in packed_trials]
+    with _guarded(job.recipe) as said:
+        outcome = join([fit_split(problem, job.recipe, split, trials) for split in job.splits])
+    return replace(outcome, warnings=sorted(said.union(*(trial.warnings for trial in trials)))).to_bytes()
+
+
+def run_trial(problem: Problem, job: Job, fold: int) -> bytes:
+    """Packed, because the parent only passes it on to `run_job`, and need not import scikit-learn for that."""
+    (split,) = job.splits
+    attempt = Attempt(problem, job.recipe, split_seed(problem.splits.seed, split))
+    with _guarded(job.recipe) as said:
+        outputs = try_fold(attempt, problem.splits.rows(split)[0], fold)
+    return pickle.dumps(Trial(outputs, attempt.seconds, said))
+
+
+@contextmanager
+def _guarded(recipe: Recipe) -> Iterator[set[str]]:
+    """An error becomes the model's failure. The set holds the warnings once the block has ended."""
+    said: set[str] = set()
     # A catalogue model's parameters were validated once, when the run was planned.
-    unchecked = sklearn.config_context(skip_parameter_validation=not job.recipe.own)
+    unchecked = sklearn.config_context(skip_parameter_validation=not recipe.own)
     with unchecked, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default")
         try:
-            outcome = join([fit_split(problem, job.recipe, split) for split in job.splits])
+            yield said
         except ModelFailed:
             raise
         except (Exception, SystemExit) as error:  # as text, since the user's exception may not pickle
-            raw = job.recipe.own and any(sign in str(error) for sign in ("convert string", "contains NaN"))
+            raw = recipe.own and any(sign in str(error) for sign in ("convert string", "contains NaN"))
             hint = " (Your own estimator gets the raw columns: encode and impute in a pipeline.)" * bool(raw)
             raise ModelFailed(f"{type(error).__name__}: {_first_paragraph(error)}{hint}") from None
     serious = [w for w in caught if not issubclass(w.category, (DeprecationWarning, ResourceWarning))]
-    said = sorted({f"{w.category.__name__}: {_first_paragraph(w.message)}" for w in serious})
-    return replace(outcome, warnings=said).to_bytes()
+    said.update(f"{w.category.__name__}: {_first_paragraph(w.message)}" for w in serious)
 
 
 def _first_paragraph(message: object) -> str:

@@ -69,6 +69,21 @@ def test_the_search_chooses_what_grid_search_chooses(table):
     assert search(attempt, rows) == (expected.best_params_, None)
 
 
+@pytest.mark.parametrize("settings", [{}, {"data.time": "key"}, {"data.group": "few", "split.folds": 3}])
+def test_a_search_spread_over_the_workers_gives_the_numbers_of_one_made_whole(measure, table, settings):
+    frame = table().with_columns(key=np.arange(120) // 3, few=np.arange(120) % 4)
+    spread = {
+        "use": "random_forest",
+        "tune": {"n_estimators": [2, 5], "max_depth": [1, 4]},
+        "threshold": "tune",
+    }
+    whole = spread | {"timeout": 600}
+    run = measure(frame, {"spread": spread, "whole": whole}, QUICK | settings)
+    ours, theirs = run.models["spread"], run.models["whole"]
+    assert ours.tuning.drop("model").equals(theirs.tuning.drop("model")) and ours.tuning.height
+    np.testing.assert_array_equal(ours.cv.scores, theirs.cv.scores)
+
+
 @pytest.mark.parametrize("family", ["Bagging", "RandomForest", "ExtraTrees", "AdaBoost", "GradientBoosting"])
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
 def test_a_prefix_predicts_as_the_smaller_ensemble_does(family, kind):
