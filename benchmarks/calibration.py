@@ -13,12 +13,12 @@ from zlib import crc32
 
 import numpy as np
 import sklearn
-from calibration_scenarios import GROUP_SIZE, SCENARIOS, Scenario, Table, grouped
+from calibration_scenarios import SCENARIOS, Scenario, Table
 
 from foldwise.schemas.arrays import Floats
 from foldwise.schemas.fitted import Predicted
 from foldwise.tasks.fitting.splits import Layout, Splits, draw_splits
-from foldwise.tasks.stats.designs import suitable_tests
+from foldwise.tasks.stats.designs import T_TESTS, suitable_tests
 from foldwise.tasks.stats.estimates import cross_validated
 from foldwise.tasks.stats.evidence import Evidence
 from foldwise.tasks.stats.metrics import METRICS, Target
@@ -46,7 +46,7 @@ def draw_trial(scenario: Scenario, seed: int) -> Trial:
     rows = np.arange(len(table.y))
     classes = int(table.y.max()) + 1 if table.y.dtype.kind == "i" else 0
     layout = Layout(
-        rows // GROUP_SIZE if scenario.table is grouped else rows,
+        rows // scenario.group_size,
         table.y if classes else None,
         rows if scenario.method == "time" else None,
     )
@@ -132,8 +132,8 @@ def measure(metric: str, fresh: Floats, trials: Iterator[Evidence]) -> str:
             [row["ci_low"] <= true <= row["ci_high"] for row, true in zip(rows, truth, strict=True)]
         )
     cells = {test: "{:.1f} / {:.0f} / {:.1f}".format(*100 * np.mean(e, axis=0)) for test, e in events.items()}
-    default = cells.pop(next(iter(cells)))
-    t_tests = [cells.pop(test, "") for test in ("corrected_t", "paired_t")]
+    default, *t_tests = (cells.get(test, "") for test in (tests[0], *T_TESTS[1:]))
+    cells = {test: cell for test, cell in cells.items() if test not in (tests[0], *T_TESTS)}
     others = [f"`{test}` {cell}" for test, cell in cells.items()]
     if fitted_gap_covered:
         others.append(f"fitted gap {100 * np.mean(fitted_gap_covered):.1f}")
@@ -147,8 +147,9 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the scenarios whose name holds this text")
     parser.add_argument("--cache", type=Path, help="an existing folder that keeps the fits for the next run")
     arguments = parser.parse_args()
-    print("| Scenario | Metric | Rows | Score covered | Default test | `corrected_t` | `paired_t` | Others |")
-    print("|---" * 8 + "|")
+    others = " | ".join(f"`{test}`" for test in T_TESTS[1:])
+    print(f"| Scenario | Metric | Rows | Score covered | Default test | {others} | Others |")
+    print("|---" * 9 + "|")
     with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
         for name, scenario in SCENARIOS.items():
             if arguments.only in name:

@@ -21,7 +21,7 @@ from foldwise.schemas.arrays import Array, Floats
 from foldwise.schemas.spec import Method
 
 FEATURES = 5
-GROUP_SIZE = 5
+GROUP_SIZE, SITE_SIZE = 5, 60
 
 
 class Table(NamedTuple):
@@ -46,6 +46,18 @@ def grouped(rng: Generator, n: int, signal: Floats) -> Table:
     """The rows of a group share their class and most of their noise."""
     blocks, y = classes(rng, n // GROUP_SIZE, signal)
     return Table(blocks.repeat(GROUP_SIZE, 1) + 0.5 * rng.normal(size=(3, n, FEATURES)), y.repeat(GROUP_SIZE))
+
+
+def sites(rng: Generator, n: int, signal: Floats) -> Table:
+    """Regression at sites of 60 rows, each with slopes of its own."""
+    blocks = rng.normal(size=(3, n, FEATURES))
+    slopes = (signal + 0.6 * rng.normal(size=(-(-n // SITE_SIZE), 3))).repeat(SITE_SIZE, axis=0)[:n]
+    return Table(blocks, (slopes.T * blocks[..., 0]).sum(axis=0) + rng.normal(size=n))
+
+
+def zero_or_one(rng: Generator, n: int, signal: Floats) -> Table:
+    blocks, y = classes(rng, n, signal)
+    return Table(blocks, y.astype(float))
 
 
 def values(rng: Generator, n: int, signal: Floats, memory: float = 0.0, tails: float = 1e6) -> Table:
@@ -103,6 +115,7 @@ class Scenario:
     folds: int = 5
     repeats: int = 5
     datasets: int = 1000
+    group_size: int = 1
 
     def draw(self, rng: Generator, rows: int) -> Table:
         return self.table(rng, rows, np.array(self.signal)[[0, 0, 1]])
@@ -113,6 +126,7 @@ two_percent, ten_percent = partial(classes, shares=(0.98, 0.02)), partial(classe
 three = partial(classes, shares=(0.5, 0.3, 0.2))
 in_time, heavy_tails = partial(values, memory=0.8), partial(values, tails=5)
 holdout = partial(Scenario, method="holdout", repeats=1, rows=400)
+by_site = partial(Scenario, linear, "rmse", (1, 2), sites, method="kfold", group_size=SITE_SIZE)
 large = partial(Scenario, lda, "roc_auc", (0, 0.25), rows=2000)
 
 SCENARIOS = {
@@ -131,15 +145,21 @@ SCENARIOS = {
     "Regression, tree, heavy tails": Scenario(
         partial(tree, depth=3), "rmse", (0.7, 1.5), heavy_tails, method="kfold"
     ),
-    "Groups": Scenario(lda, "roc_auc", (1, 2.2), grouped, rows=300),
+    "Groups": Scenario(lda, "roc_auc", (1, 2.2), grouped, rows=300, group_size=GROUP_SIZE),
+    "3 groups": by_site(rows=3 * SITE_SIZE, folds=3, repeats=1),
+    "3 groups, 10 holdouts": by_site(rows=3 * SITE_SIZE, method="holdout", repeats=10),
+    "7 groups": by_site(rows=7 * SITE_SIZE),
     "Time order": Scenario(linear, "rmse", (0.5, 1.1), in_time, rows=600, method="time", repeats=1),
+    "Time order, stump": Scenario(stump, "rmse", (0.3, 1.1), in_time, rows=600, method="time", repeats=1),
+    "Regression, stump": Scenario(stump, "rmse", (0.3, 0.8), values, method="kfold"),
+    "Stump on a 0/1 amount": Scenario(stump, "mae", (1, 2), zero_or_one, method="kfold"),
     "5×2, no signal": Scenario(lda, "roc_auc", (0, 1), method="five_by_two", folds=2),
     "10 holdouts, no signal": Scenario(lda, "roc_auc", (0, 1), method="holdout", repeats=10),
     "One holdout, LDA": holdout(lda, "roc_auc", (1, 1.8)),
     "One holdout, tree": holdout(tree, "accuracy", (1, 2.2)),
     "One holdout, stump": holdout(stump, "f1", (1, 2.2)),
     "One holdout, regression": holdout(partial(tree, depth=3), "rmse", (0.7, 1.4), values),
-    "One holdout, groups": holdout(lda, "accuracy", (1, 2.5), grouped),
+    "One holdout, groups": holdout(lda, "accuracy", (1, 2.5), grouped, group_size=GROUP_SIZE),
     "One holdout, 2% positives": holdout(lda, "roc_auc", (1, 3), two_percent, rows=1000),
     "5 folds × 2, no signal": large(repeats=2),
     "5 folds × 1, no signal": large(repeats=1),

@@ -48,6 +48,7 @@ class DataSpec(Section):
     header: bool | None = None
     sheet: str | int | None = None
     day_first: bool | None = None
+    year_first: bool | None = None  # of dates such as 22-01-31
     missing: list[str] | None = None
     merge: dict[str, dict[str, str]] = {}  # for each column, labels and what to read them as
     checks: dict[str, Check] = {}

@@ -1,5 +1,7 @@
 """The shape of the resampling, which decides what the statistics may claim."""
 
+from math import inf
+
 from pydantic import BaseModel
 
 from foldwise.schemas.spec import Method
@@ -16,11 +18,17 @@ class Design(BaseModel, frozen=True):
     copies_only: bool = False  # the only groups are copies of a record
     stratified: bool = False
     group_size: float = 1.0  # of a row's own group, as the mean over the rows
+    fewest_units: int | None = None  # independent rows or groups; of two classes, those of the rarer one
     class_rows: tuple[int, ...] = ()  # each class's test rows in one repeat; empty for regression
 
     @property
     def splits(self) -> int:
         return self.folds * self.repeats
+
+    @property
+    def most_df(self) -> float:
+        """However often a few groups are dealt out again, they are no more evidence than that."""
+        return max(self.fewest_units - 1, 1) if self.fewest_units else inf
 
     def __str__(self) -> str:
         kind = "stratified " * self.stratified

@@ -13,7 +13,7 @@ from foldwise.schemas.section import Section
 
 Method = Literal["stratified_kfold", "kfold", "holdout", "loocv", "five_by_two", "time"]
 Test = Literal[
-    "guarded_t", "corrected_t", "paired_t", "five_by_two_t", "five_by_two_f",
+    "calibrated_t", "guarded_t", "corrected_t", "paired_t", "five_by_two_t", "five_by_two_f",
     "mcnemar", "delong", "row_bootstrap", "wilcoxon",
 ]  # fmt: skip
 

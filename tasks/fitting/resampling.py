@@ -35,7 +35,8 @@ def choose_splits(spec: Spec, dataset: Dataset) -> tuple[Splits, SplitSpec, list
         folds, why["split.folds"] = most, limit
     if method == "five_by_two":
         folds, repeats, why["split.repeats"] = 2, 5, "5×2 has five repeats"
-    if method == "loocv" or dataset.times is not None:
+    one_group_a_fold = method in ("kfold", "stratified_kfold") and folds > units.max()
+    if method == "loocv" or dataset.times is not None or one_group_a_fold:
         repeats, why["split.repeats"] = 1, "these splits have no randomness to repeat"
     if dataset.times is not None:
         rounds, why["bootstrap.rounds"] = 0, "the bootstrap would mix the past with the future"
@@ -101,9 +102,7 @@ def _most_folds(layout: Layout, dataset: Dataset) -> tuple[int, str]:
     most = int(layout.units.max()) + 1
     limit = f"there are only {most} {noun}"
     if dataset.positive is not None:
-        most, label = min(
-            (len(np.unique(layout.units[dataset.y == i])), c) for i, c in enumerate(dataset.classes)
-        )
+        most, label = min((layout.units_of(i), label) for i, label in enumerate(dataset.classes))
         limit = f'class "{label}" is in only {most} of the {noun}'
     if most < 2:
         raise FoldwiseError(f"{dataset.name}: {limit}, and it takes one to train on and one to test on.")

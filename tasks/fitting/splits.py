@@ -32,6 +32,15 @@ class Layout:
     labels: Ints | None = None  # classes, whose shares are kept
     times: Ints | None = None
 
+    def units_of(self, label: int) -> int:
+        return len(np.unique(self.units[self.labels == label]))
+
+    @property
+    def fewest_units(self) -> int:
+        if self.labels is not None and self.labels.max() == 1:
+            return min(self.units_of(0), self.units_of(1))
+        return int(self.units.max()) + 1
+
     def take(self, rows: Ints) -> "Layout":
         """The layout inside a training set, where a row's bootstrap copies share its unit."""
         return Layout(
@@ -168,6 +177,7 @@ def draw_splits(
         grouped=bool(layout.units.max() + 1 < n),
         stratified=stratified,
         group_size=float(np.bincount(layout.units)[layout.units].mean()),
+        fewest_units=layout.fewest_units,
         class_rows=() if layout.labels is None else tuple(map(int, np.bincount(layout.labels, tested))),
     )
     return Splits(layout, design, seed, fold_of_row)

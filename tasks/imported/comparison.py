@@ -14,10 +14,17 @@ from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
 from foldwise.schemas.spec import CompareSpec, Test
-from foldwise.tasks.imported.score_table import by_split, design_of, directions, read_scores, tidy
+from foldwise.tasks.imported.score_table import (
+    by_split,
+    design_of,
+    directions,
+    read_scores,
+    stored_design,
+    tidy,
+)
 from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.decisions import decide
-from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS
+from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, suitable_tests
 from foldwise.tasks.stats.metrics import mean_of_defined
 from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_verdict
 from foldwise.tasks.stats.significance import Outcome, fold_test, mean_and_spread, sign_test
@@ -54,6 +61,9 @@ def compare(
     `scores` is a Polars or pandas frame, or the path of a table. Without a repeat column, tests
     on folds need `folds` or `test_share`. Several data sets are also ranked against each other.
     """
+    stored = stored_design(scores)
+    if stored and (folds or test_share):
+        raise FoldwiseError(f"That run records its own splits, {stored}. Leave out --folds and --test-share.")
     table = tidy(read_scores(scores))
     rules = _rules(table, test=test, alpha=alpha, reference=reference, negligible=negligible)
     signs = directions(table["metric"].unique(maintain_order=True).to_list(), higher_is_better or {})
@@ -66,7 +76,7 @@ def compare(
     designs = []
     for (dataset, metric), part in table.group_by("dataset", "metric", maintain_order=True):
         splits, cells = by_split(part)
-        design = design_of(splits, folds, test_share) if len(splits) > 1 else None
+        design = (stored or design_of(splits, folds, test_share)) if len(splits) > 1 else None
         if design is None and not several:
             raise FoldwiseError(
                 NEEDS_DESIGN if len(splits) > 1 else "One score for each model allows no test."
@@ -109,7 +119,7 @@ def _contest(
 ) -> Contest:
     values = {model: np.array(own, dtype=np.float64) for model, own in cells.items()}
     values = {model: np.where(np.isfinite(own), own, np.nan) for model, own in values.items()}
-    tests = T_TESTS + FIVE_BY_TWO_TESTS * (design.method == "five_by_two") if design else ()
+    tests = suitable_tests(design, metric) if design else ()
     if design and rules.test in FIVE_BY_TWO_TESTS and rules.test not in tests:
         raise FoldwiseError(f"{rules.test} needs 5 repeats of 2 folds, but these scores are of {design}.")
     means = {model: float(mean_of_defined(own)) for model, own in values.items()}
@@ -119,7 +129,7 @@ def _contest(
 
 def _compare_pair(values: Mapping[str, Floats], design: Design | None, test: Test, a: str, b: str) -> Outcome:
     assert design is not None
-    outcome = fold_test(test, values[a], values[b], design.test_share, design.test_to_train)
+    outcome = fold_test(test, values[a], values[b], design.test_share, design.test_to_train, design.most_df)
     defined = mean_and_spread(values[a], values[b])[2]
     if outcome.tested or defined < 2:
         return outcome

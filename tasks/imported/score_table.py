@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
+from pydantic import ValidationError
 
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.schemas.result import RunInfo
 from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.sources import read_source
@@ -17,6 +19,23 @@ from foldwise.tasks.stats.words import listed
 
 KEYS = ("dataset", "metric", "model", "repeat", "fold")
 UNDEFINED = ["", "na", "nan", "null", "none"]
+
+
+def stored_design(source: object) -> Design | None:
+    """A run folder records how its rows were split, so its columns need not be taken for k folds."""
+    path = Path(source) if isinstance(source, str | Path) else None
+    folder = path.parent if path and path.name == "scores.parquet" else path
+    if folder is None or not (folder / "run.json").exists():
+        return None
+    try:
+        design = RunInfo.model_validate_json((folder / "run.json").read_bytes()).design
+    except ValidationError:
+        raise FoldwiseError(
+            f"{folder} is not one table's run. A batch's folder has its comparison in report.html already."
+        ) from None
+    if design.method == "loocv":
+        raise FoldwiseError("That run used leave-one-out, which supports no test. Run it with folds.")
+    return design
 
 
 def read_scores(source: object) -> pl.DataFrame:

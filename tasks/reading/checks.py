@@ -50,8 +50,8 @@ def _rules(column: Column, check: Check) -> Iterator[_Rule]:
     text, absent = values.cast(pl.String), values.is_null()
     numbers = values if column.kind == "numeric" else text.cast(pl.Float64, strict=False)
     if check.type == "date" and column.kind != "date":
-        day_first, month_first = read_dates(text)
-        yield _Rule("hold dates", absent | day_first.is_not_null() | month_first.is_not_null(), holds)
+        day, month, year = (reading.is_not_null() for reading in read_dates(text).values())
+        yield _Rule("hold dates", absent | day | month | year, holds)
     if check.type == "integer":
         yield _Rule("hold whole numbers", absent | (numbers % 1 == 0).fill_null(False), holds)
     elif check.type == "number" or check.min is not None or check.max is not None:

@@ -1,5 +1,6 @@
 """Dates and times as people write them."""
 
+import numpy as np
 import polars as pl
 
 _CLOCK = (
@@ -7,7 +8,7 @@ _CLOCK = (
     r" ?(?<half>[AP]M)? ?(?:Z|UTC|GMT|(?<sign>[-+])(?<ahead>[0-9]{2}):?(?<ahead_minutes>[0-9]{2})?)?$"
 )
 _DAY_AND_MONTH = "[0-9]{1,2}-[0-9]{1,2}"
-# The shape of a date, once its separators are hyphens; its format if the day comes first; and if not.
+# The shape of a date, once its separators are hyphens; its format if the day comes first; and if the month does.
 _SPELLINGS = [
     (f"[0-9]{{4}}-{_DAY_AND_MONTH}", "%Y-%m-%d", "%Y-%m-%d"),
     (f"{_DAY_AND_MONTH}-[0-9]{{4}}", "%d-%m-%Y", "%m-%d-%Y"),
@@ -25,8 +26,8 @@ def may_be_dates(text: pl.Series) -> bool:
     return top.str.contains(_STARTS_LIKE_A_DATE).sum() > len(top) / 2 and not top.str.contains(_VERSION).any()
 
 
-def read_dates(text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each cell as a time in UTC, or null: once with the day first, and once with the month first."""
+def read_dates(text: pl.Series) -> dict[str, pl.Series]:
+    """Each cell as a time in UTC, or null: with the "day", the "month" or a two-digit "year" first."""
     cell = pl.col("cell")
     day = (
         cell.str.replace(_CLOCK, "")
@@ -48,16 +49,35 @@ def read_dates(text: pl.Series) -> tuple[pl.Series, pl.Series]:
         microseconds=(((60 * hour + minute - offset) * 60 + second) * 1e6).round().cast(pl.Int64)
     )
 
-    def moment(order: int) -> pl.Expr:
+    def moment(spellings: list[tuple[str, str]]) -> pl.Expr:
         days = (
-            pl.col("day").str.extract(f"^({shape})$").str.to_date(formats[order], strict=False)
-            for shape, *formats in _SPELLINGS
+            pl.col("day").str.extract(f"^({shape})$").str.to_date(form, strict=False)
+            for shape, form in spellings
         )
         return pl.coalesce(days).cast(pl.Datetime("us")) + clock
 
-    moments = parts.select(cell, day_first=moment(0), month_first=moment(1))
-    read = cells.join(moments, on="cell", how="left", maintain_order="left")
-    return read["day_first"].alias(""), read["month_first"].alias("")
+    moments = parts.select(
+        day=moment([(shape, form) for shape, form, _ in _SPELLINGS]),
+        month=moment([(shape, form) for shape, _, form in _SPELLINGS]),
+        year=moment([(f"[0-9]{{2}}-{_DAY_AND_MONTH}", "%y-%m-%d")]),
+    )
+    if not parts["day"].str.contains("[0-9]{4}").any():
+        moments = pl.DataFrame([_closest_centuries(reading) for reading in moments])
+    read = cells.join(moments.with_columns(parts["cell"]), on="cell", how="left", maintain_order="left")
+    return {order: read[order].alias("") for order in moments.columns}
+
+
+def _closest_centuries(moments: pl.Series) -> pl.Series:
+    """Two-digit years arrive as 1970 to 2069. Cut the century at their widest gap, so that 60 precedes 85."""
+    years = moments.dt.year().drop_nulls().unique().sort().to_numpy()
+    if not len(years):
+        return moments
+    last = years[np.diff(years, append=years[0] + 100).argmax()]
+    return moments.dt.offset_by("-100y").zip_with(moments.dt.year() > last, moments)
+
+
+def days_spanned(moments: pl.Series) -> int:
+    return int(np.ptp(moments.drop_nulls().cast(pl.Date).to_physical().to_numpy()))
 
 
 def plain_dates(moments: pl.Series) -> pl.Series:

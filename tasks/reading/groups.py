@@ -35,7 +35,7 @@ def suggest_group(column: Column, notes: Notes) -> None:
         "possible_group",
         column.name,
         f'Column "{column.name}" looks like an id and repeats, but rows that share it may be split apart. '
-        f'If the models will meet new values of it, set data.group = "{column.name}".',
+        f'If the models will meet new values of it, set data.group = "{column.name}"; if not, false.',
     )
 
 

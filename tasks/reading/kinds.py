@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.data_spec import DataSpec
-from foldwise.tasks.reading.dates import may_be_dates, plain_dates, read_dates
+from foldwise.tasks.reading.dates import days_spanned, may_be_dates, plain_dates, read_dates
 from foldwise.tasks.reading.identifiers import named_like_id
 from foldwise.tasks.reading.markers import MARKERS_IN_TEXT, blanked, markers_in, trimmed
 from foldwise.tasks.reading.notes import Notes, counted, quoted
@@ -157,21 +157,32 @@ class _Typist:
         return self._as_numbers(column, digits, digits.cast(pl.Float64))
 
     def _as_dates(self, column: Column, text: pl.Series) -> pl.Series | None:
-        day_first, month_first = read_dates(text)
-        options = [month_first, day_first] if self.spec.day_first is False else [day_first, month_first]
-        dates = min(options, key=pl.Series.null_count)
+        spec, readings = self.spec, read_dates(text)
+        preferred = ["year"] * bool(spec.year_first) + ["month"] * (spec.day_first is False) + list(readings)
+        fewest = min(reading.null_count() for reading in readings.values())
+        order, *others = (o for o in dict.fromkeys(preferred) if readings[o].null_count() == fewest)
+        dates = readings[order]
         if self._has_strays(column, text, dates, "dates"):
             return None
-        differing = where(day_first.ne_missing(month_first))
-        if day_first.null_count() != month_first.null_count():
-            order = "day" if dates is day_first else "month"
-            self._find(
-                "retyped", column, f"was read as dates with the {order} first, as only that order fits."
-            )
-        elif len(differing) and self.spec.day_first is None:
+        # Most dates such as 31/01/24 could be read year first, but the wrong order scatters them over 31 years.
+        if (
+            "year" in others
+            and spec.year_first is None
+            and days_spanned(readings["year"]) < days_spanned(dates)
+        ):
+            doubt, rival, key = f"the {order} or the year", "year", "year_first"
+        elif order != "year" and {"day", "month"} & set(others) and spec.day_first is None:
+            doubt, rival, key = "the day or the month", "month", "day_first"
+        else:
+            if not {"day", "month"} & set(others):
+                self._find(
+                    "retyped", column, f"was read as dates with the {order} first, as that order fits best."
+                )
+            return plain_dates(dates)
+        if len(differing := where(dates.ne_missing(readings[rival]))):
             column.problem = (
-                f'in column "{column.name}", either the day or the month may come first in '
-                f"{self.table.examples(text, differing)}. Set data.day_first to true or false."
+                f'in column "{column.name}", either {doubt} may come first in '
+                f"{self.table.examples(text, differing)}. Set data.{key} to true or false."
             )
         return plain_dates(dates)
 

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from math import isclose
 
 import numpy as np
 import polars as pl
 
-from foldwise.schemas.arrays import Ints
+from foldwise.schemas.arrays import Floats, Ints
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.markers import MARKERS
 from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.numerals import read_numbers
 from foldwise.tasks.reading.table import loosely, where
 
 TOP_ROWS = 60  # the header is looked for among these
@@ -74,7 +76,7 @@ def data_rows(columns: list[pl.Series], names: Sequence[str], notes: Notes) -> I
         is_data[headers] = False
         notes.find("rows_skipped", None, f"Reading skipped {counted(len(headers))} repeating the header.")
     rows = np.flatnonzero(is_data)
-    if len(rows) > 2 and _is_total(columns, int(rows[-1])):
+    if len(rows) > 2 and (_is_total(columns, int(rows[-1])) or _holds_sums(columns, rows)):
         notes.find("rows_skipped", None, "The last row is a total, so it was skipped.")
         return rows[:-1]
     return rows
@@ -86,3 +88,19 @@ def _is_total(columns: list[pl.Series], row: int) -> bool:
         isinstance(cell, str) and _TOTAL.fullmatch(cell) and (values == cell).sum() == 1
         for values, cell in cells
     )
+
+
+def _holds_sums(columns: list[pl.Series], rows: Ints) -> bool:
+    """Whether the last row is a total without a label: each of its cells is the sum of those above."""
+
+    def numbers(values: pl.Series, rows: Ints) -> Floats:
+        text = values.gather(rows).cast(pl.String)
+        return read_numbers(text, ".").cast(pl.Float64).fill_null(0).to_numpy()
+
+    def is_sum(values: pl.Series) -> bool:
+        if np.abs(numbers(values, rows[-100:])).argmax() != len(rows[-100:]) - 1:  # spares a large table
+            return False
+        every = numbers(values, rows)
+        return int(np.count_nonzero(every)) > 4 and isclose(every[:-1].sum(), every[-1], rel_tol=1e-3)
+
+    return all(is_sum(values) for values in columns if values[int(rows[-1])] is not None)

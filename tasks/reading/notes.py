@@ -29,7 +29,7 @@ FINDINGS: dict[str, Severity] = {
     "id_column": "info",
     "free_text": "info",
     "grouped_by_id": "warning",
-    "possible_group": "warning",
+    "possible_group": "serious",
     "time_series": "warning",
     "possible_time_series": "serious",
     "copies": "warning",
@@ -47,6 +47,9 @@ class Notes:
 
     def find(self, code: str, column: str | None, message: str) -> None:
         self.findings.append({"code": code, "severity": FINDINGS[code], "column": column, "message": message})
+
+    def has(self, code: str) -> bool:
+        return any(finding["code"] == code for finding in self.findings)
 
     def choose(self, key: str, value: str | bool | list[str], reason: str) -> None:
         """Pin an inferred value of a `[data]` key."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from foldwise.tasks.reading.markers import MARKERS
+from foldwise.tasks.reading.markers import MARKERS, blanked
 
 _CURRENCY = "[$€£¥₩₹]"
 _UNIT = rf"^{_CURRENCY} ?| ?(?:{_CURRENCY}|%)$| [A-Za-z°/]{{1,8}}$"
@@ -21,8 +21,15 @@ def _bare(text: pl.Series) -> pl.Series:
     """The text with a plain leading minus, and without a unit if the whole column has just one."""
     text = text.str.normalize("NFKC").str.replace("−", "-").str.replace(r"^\((.+)\)$|^(.*[0-9])-$", "-$1$2")
     text = text.str.replace(rf"^-({_CURRENCY})", "$1-")
-    units = text.filter(text.str.contains("[0-9]")).str.extract(f"({_UNIT})").drop_nulls()
-    return text.str.replace(_UNIT, "") if units.str.strip_chars().n_unique() == 1 else text
+    units = text.filter(text.str.contains("[0-9]")).str.extract(f"({_UNIT})").drop_nulls().str.strip_chars()
+    if units.n_unique() != 1:
+        return text
+    bare = text.str.replace(_UNIT, "")
+    if re.fullmatch(_CURRENCY, units[0]):
+        return bare
+    # "1.92 M" beside 589000, or 40% beside 0.35, is on another scale. The rarer spelling is left unread.
+    without = (bare == text) & text.str.contains("[1-9]")
+    return text if without.sum() > len(units) else blanked(bare, without)
 
 
 def read_numbers(text: pl.Series, decimal: str) -> pl.Series:

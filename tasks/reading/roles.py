@@ -47,7 +47,11 @@ def assign_roles(
             ids[name] = identifier
 
     free = [column for name, column in columns.items() if name not in roles and name not in spec.keep]
-    group, time = _group_and_time(columns, free, ids, target, spec, has_own_order, notes)
+    # An id or a date that is no feature still says which rows belong together.
+    ignored = [columns[name] for name in spec.ignore if name not in (spec.group, spec.time)]
+    ignored_ids = {column.name: found for column in ignored if (found := identify(column, has_own_order))}
+    free += [column for column in ignored if column.values.count() and not column.values.dtype.is_nested()]
+    group, time = _group_and_time(columns, free, ids | ignored_ids, target, spec, has_own_order, notes)
     if group:
         roles[group.name] = ("group", "rows that share a value stay on one side of every split")
     if time:
@@ -96,9 +100,13 @@ def _group_and_time(
             time = find_time(
                 [column for column in free if column.kind == "date"], target, has_own_order, notes
             )
-        notes.choose(
-            "time", time.name if time else False, "the target is autocorrelated along it" if time else reason
-        )
+        # A doubt is not pinned, or `init` would answer it for the user, and later reports would keep quiet.
+        if time:
+            notes.choose("time", time.name, "the target is autocorrelated along it")
+        elif not notes.has("possible_time_series"):
+            notes.choose("time", False, reason)
+    if time and time.problem:
+        raise FoldwiseError(time.problem)
     if time and (gaps := time.values.null_count()):
         raise FoldwiseError(
             f'the rows are to be split by "{time.name}", which is missing in {counted(gaps)}. '
@@ -111,7 +119,10 @@ def _group_and_time(
             for column in free:
                 if column.name not in ids and named_like_id(column.name) and column.distinct >= 5:
                     suggest_group(column, notes)
-        notes.choose("group", group.name if group else False, "it is an id that repeats" if group else reason)
+        if group:
+            notes.choose("group", group.name, "it is an id that repeats")
+        elif not notes.has("possible_group"):
+            notes.choose("group", False, reason)
     return group, time
 
 

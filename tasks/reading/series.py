@@ -39,7 +39,7 @@ def find_time(dates: list[Column], target: Target, has_own_order: bool, notes: N
         )
         return column
     obstacle = "the rows are not all in that order"
-    advice = f'If the models are to predict the future, set data.time = "{name}".'
+    advice = f'If the models are to predict the future, set data.time = "{name}"; if not, false.'
     notes.find("possible_time_series", name, f"{evidence}, but {obstacle}, so splits are shuffled. {advice}")
     return None
 

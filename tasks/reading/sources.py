@@ -107,8 +107,9 @@ def _from_frame(frame: Any, notes: Notes) -> Table:
     if isinstance(frame, pl.DataFrame):
         columns = frame.get_columns()
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        if any(name is not None and name not in frame.columns for name in frame.index.names):
-            frame = frame.reset_index(allow_duplicates=True)  # a named index holds data, often the dates
+        is_dates = frame.index.dtype.name.startswith(("datetime", "period"))
+        if any(name not in frame.columns and (is_dates or name is not None) for name in frame.index.names):
+            frame = frame.reset_index(allow_duplicates=True)  # such an index holds data
         columns = [_from_pandas(values) for _, values in frame.items()]
     else:
         raise FoldwiseError(f"the table must be a Polars or pandas DataFrame, not {type(frame).__name__}.")

@@ -7,6 +7,11 @@ from foldwise.tasks.stats.words import listed
 
 # A short name for a table, and the words for a paper.
 TESTS = {
+    "calibrated_t": (
+        "calibrated t",
+        "a paired t-test with the variance correction of Nadeau and Bengio (2003), taken as for a single "
+        "repeat and raised by 15%, a margin set by simulation (foldwise's calibrated t-test)",
+    ),
     "guarded_t": (
         "guarded t",
         "a paired t-test with the variance correction of Nadeau and Bengio (2003), taken as for a single "

@@ -11,7 +11,7 @@ import numpy as np
 
 from foldwise.schemas.spec import CompareSpec, Test
 from foldwise.tasks.stats.metrics import METRICS
-from foldwise.tasks.stats.significance import Outcome, holm
+from foldwise.tasks.stats.significance import Outcome, holm, student
 
 Pair = tuple[str, str]
 EQUIVALENT = 0.95  # the probability at which two models are called practically equivalent
@@ -36,6 +36,7 @@ class Contest:
     tests: Sequence[Test]  # the first one decides; with none, nothing is tested
     compare: Callable[[Test, str, str], Outcome]
     rules: CompareSpec
+    relative: bool = False  # the differences are shares of the two scores' mean
     _families: dict[Test, dict[Pair, Outcome]] = field(default_factory=dict)
 
     @property
@@ -58,10 +59,14 @@ class Contest:
 
     def _outcome(self, test: Test, a: str, b: str) -> Outcome:
         outcome = self.compare(test, a, b)
-        # Two pooled estimates have a gap even when no split has both scores.
-        return (
-            outcome if outcome.tested else replace(outcome, difference=self.estimates[a] - self.estimates[b])
-        )
+        gap = self.estimates[a] - self.estimates[b]
+        if not outcome.tested:  # two pooled estimates have a gap even when no split has both scores
+            return replace(outcome, difference=gap)
+        shift = abs(gap - outcome.difference)
+        if isnan(outcome.error) or shift <= 1e-9 * max(abs(self.estimates[a]), abs(self.estimates[b])):
+            return outcome
+        # The splits that have both scores tell another story than the estimates. Say the estimates' gap, less surely.
+        return replace(student(gap, outcome.error + shift, outcome.error_df), note=outcome.note)
 
     def between(self, a: str, b: str, test: Test | None = None) -> Outcome:
         """A minus B; by the deciding test, unless another is named."""

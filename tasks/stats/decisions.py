@@ -37,7 +37,7 @@ def decide(
 
 
 def _rule(contest: Contest, model: str, reference: str, outcome: Outcome, at_chance: bool) -> Ruling:
-    lead = gap(model, reference, outcome, contest.sign, contest.label)
+    lead = gap(model, reference, outcome, contest.sign, "relative " * contest.relative + contest.label)
     if not outcome.tested:
         return "cannot tell", f"Cannot tell: {lead}, but these splits allow no test."
     if contest.is_win(outcome.reversed()):

@@ -5,9 +5,10 @@ from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.spec import Test
 
 FEWEST_FOR_DELONG = 20  # test rows of a class; on fewer, its normal approximation finds false winners
-T_TESTS: tuple[Test, ...] = ("guarded_t", "corrected_t", "paired_t")
+T_TESTS: tuple[Test, ...] = ("calibrated_t", "guarded_t", "corrected_t", "paired_t")
 FIVE_BY_TWO_TESTS: tuple[Test, ...] = ("five_by_two_t", "five_by_two_f")
 TEST_LABELS: dict[Test, str] = {
+    "calibrated_t": "the calibrated t-test",
     "guarded_t": "the guarded t-test",
     "corrected_t": "the corrected t-test",
     "paired_t": "the textbook paired t-test",
@@ -41,6 +42,8 @@ def suitable_tests(design: Design, metric: str) -> tuple[Test, ...]:
         return ()
     if design.splits == 1:
         return row_tests(design, metric)
+    if design.method == "time":  # here the guarded test already keeps well under 5% false positives
+        return "guarded_t", *(test for test in T_TESTS if test != "guarded_t")
     return T_TESTS + FIVE_BY_TWO_TESTS * (design.method == "five_by_two")
 
 

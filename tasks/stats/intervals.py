@@ -24,7 +24,7 @@ def interval(evidence: Evidence, model: str, metric: str, estimate: float, floor
     defined = folds[np.isfinite(folds)]
     if len(defined) > 1 and design.method != "loocv":
         factor = variance_factor("guarded_t", len(defined), design.test_share, design.test_to_train)
-        error, df = float(defined.std(ddof=1)) * sqrt(factor), len(defined) - 1
+        error, df = float(defined.std(ddof=1)) * sqrt(factor), min(len(defined) - 1, design.most_df)
     else:
         error, df = resampled_error(evidence, metric, model)
     low, high = Outcome(estimate, error, df).interval

@@ -26,7 +26,7 @@ def compare_pair(evidence: Evidence, metric: str, test: Test, a: str, b: str) ->
         return _row_test(evidence, metric, test, a, b)
     design = evidence.design
     folds_a, folds_b = evidence.folds(a, metric), evidence.folds(b, metric)
-    outcome = fold_test(test, folds_a, folds_b, design.test_share, design.test_to_train)
+    outcome = fold_test(test, folds_a, folds_b, design.test_share, design.test_to_train, design.most_df)
     if outcome.tested or mean_and_spread(folds_a, folds_b)[2] < 2:
         return outcome
     # Stratified folds can all show the same gap. That is no proof, so the rows decide.

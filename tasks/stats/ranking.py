@@ -18,6 +18,7 @@ from foldwise.tasks.stats.verdict import NO_WINNER
 from foldwise.tasks.stats.words import listed
 
 MOST_FOR_EXACT = 200  # data sets
+IN_TARGET_UNITS = ("rmse", "mse", "mae")  # so their plain differences cannot be compared across tables
 
 
 def friedman(ranks: Floats) -> dict[str, float]:
@@ -104,13 +105,20 @@ def _league(metric: str, sign: int, tables: dict[str, dict[str, float]], rules: 
     merits = ([float(f"{-sign * tables[name][model]:.12g}") for model in models] for name in datasets)
     ranks = np.array([midranks(np.array(merit)) for merit in merits])
     mean_ranks = dict(zip(models, ranks.mean(axis=0).tolist(), strict=True))
+    relative = metric in IN_TARGET_UNITS
+
+    def compare(_: str, a: str, b: str) -> Outcome:
+        scale = np.maximum((scores[a] + scores[b]) / 2, np.finfo(float).tiny) if relative else 1
+        return wilcoxon(scores[a] / scale, scores[b] / scale)
+
     contest = Contest(
         metric,
         sign,
         {model: -sign * rank for model, rank in mean_ranks.items()},
         ["wilcoxon"] if len(datasets) > 1 else [],
-        lambda _, a, b: wilcoxon(scores[a], scores[b]),
+        compare,
         rules,
+        relative,
     )
     overall = friedman(ranks) | {
         "critical_difference": critical_difference(len(datasets), len(models), rules.alpha)
@@ -139,15 +147,19 @@ def league_verdict(league: League, estimates: pl.DataFrame) -> str:
     unbeaten, pairs = contest.unbeaten(), len(contest.ranks) * (len(contest.ranks) - 1) // 2
     if not pairs:
         verdict = f"{NO_WINNER} Only {first[0]} could be ranked by {contest.label}."
-    elif unbeaten == first[:1] and league.overall["p_iman_davenport"] <= contest.rules.alpha:
+    elif unbeaten == first[:1] and (pairs == 1 or league.overall["p_iman_davenport"] <= contest.rules.alpha):
         verdict = f"{first[0]} wins. {lead}, and every other model is beaten."
+    elif unbeaten == first[:1]:
+        verdict = (
+            f"{NO_WINNER} {lead} and is the only one unbeaten, but the ranks as a whole could be chance."
+        )
     elif 2.0 ** (1 - n) * pairs > contest.rules.alpha:
         needed = int(np.ceil(1 + np.log2(pairs / contest.rules.alpha)))
         verdict = (
             f"{NO_WINNER} {lead}, but telling {len(contest.ranks)} models apart takes at least {needed}."
         )
     else:
-        rivals = [model for model in unbeaten if model != first[0]] or list(contest.ranks)[1:]
+        rivals = [model for model in unbeaten if model != first[0]]
         verdict = f"{NO_WINNER} {lead}, but the tests cannot tell {first[0]} apart from {listed(rivals)}."
     return verdict + _left_out(league, estimates)
 

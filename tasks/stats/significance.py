@@ -13,6 +13,8 @@ from foldwise.tasks.stats.metrics import dense_ranks
 
 ROUNDING = 1e-12  # a spread below this share of the largest score is zero
 SMALLEST_P = 1e-300
+# Without this margin, unstable learners and rare classes give 6% false positives: benchmarks/calibration.py.
+CALIBRATION = 1.15
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def variance_factor(test: Test, splits: int, test_share: float, test_to_train: f
         return 1 / splits
     if test == "corrected_t":  # Nadeau and Bengio, 2003
         return 1 / splits + test_to_train
-    return max(1 / splits, test_share) + test_to_train
+    guarded = max(1 / splits, test_share) + test_to_train
+    return guarded * CALIBRATION if test == "calibrated_t" else guarded
 
 
 def mean_and_spread(a: Floats, b: Floats) -> tuple[float, float, int]:
@@ -89,13 +92,15 @@ def mean_and_spread(a: Floats, b: Floats) -> tuple[float, float, int]:
     return mean if abs(mean) > noise else 0.0, spread if spread > noise else 0.0, len(d)
 
 
-def fold_test(test: Test, a: Floats, b: Floats, test_share: float, test_to_train: float) -> Outcome:
+def fold_test(
+    test: Test, a: Floats, b: Floats, test_share: float, test_to_train: float, most_df: float = inf
+) -> Outcome:
     """A test on two models' scores on the same splits. A split with an undefined score is left out."""
     mean, spread, splits = mean_and_spread(a, b)
     if splits < 2:
         return Outcome(mean, note="Fewer than two splits have both scores, so there is no test.")
     error = spread * sqrt(variance_factor(test, splits, test_share, test_to_train))
-    outcome = student(mean, error, splits - 1)
+    outcome = student(mean, error, min(splits - 1, most_df if test == "calibrated_t" else inf))
     if test in ("five_by_two_t", "five_by_two_f") and error > 0:
         return _five_by_two(test, (a - b).reshape(-1, 2), outcome)
     if splits < len(a):

@@ -5,6 +5,7 @@ from functools import partial
 from math import nan
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from foldwise.schemas.fitted import FittedModel
@@ -12,7 +13,7 @@ from foldwise.schemas.spec import CompareSpec
 from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.designs import suitable_tests
 from foldwise.tasks.stats.evidence import Evidence
-from foldwise.tasks.stats.metrics import METRICS, metrics_for
+from foldwise.tasks.stats.metrics import METRICS, Sample, metrics_for
 from foldwise.tasks.stats.pairs import compare_pair
 from foldwise.tasks.stats.verdict import Standing
 
@@ -41,7 +42,9 @@ def hold_contests(
     return contests
 
 
-def standing_on(metric: str, contests: Mapping[str, Contest], models: Sequence[FittedModel]) -> Standing:
+def standing_on(
+    metric: str, contests: Mapping[str, Contest], models: Sequence[FittedModel], evidence: Evidence
+) -> Standing:
     cv_seconds = pl.col("seconds").filter(pl.col("scheme") == "cv").median().fill_null(0)
     return Standing(
         contests[metric],
@@ -51,7 +54,16 @@ def standing_on(metric: str, contests: Mapping[str, Contest], models: Sequence[F
         seconds={
             model.name: model.fits.select(cv_seconds).item() for model in models if model.cv is not None
         },
+        flag_all=_flag_all(metric, evidence),
     )
+
+
+def _flag_all(metric: str, evidence: Evidence) -> float:
+    target, truth = evidence.target, evidence.y[evidence.rows()]
+    if target.positive is None or metric not in ("cost", "f1", "f2"):
+        return nan
+    flagged = np.full(len(truth), target.positive)
+    return float(METRICS[metric](Sample(target, truth, flagged, None, False, np.ones((1, len(truth)))))[0])
 
 
 def at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:

@@ -25,6 +25,7 @@ class Standing:
     at_chance: Collection[str] = ()  # the models that are not shown to use the features
     failed: Sequence[str] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)  # for one fit
+    flag_all: float = nan  # the score of calling every row positive, where that is a fair rival
 
     @cached_property
     def unbeaten(self) -> list[str]:
@@ -66,7 +67,9 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
         notes = _absence_notes(standing)
         return Conclusion(verdict=verdict, recommendation=switching, notes=notes, decisions=decisions)
     detectable = _detectable_gap(standing)
+    outdone = _outdone_by_flagging_all(standing)
     notes = [
+        *filter(None, [switching and outdone]),
         *_absence_notes(standing),
         *_test_notes(standing),
         *_equivalence_notes(standing),
@@ -75,7 +78,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     ]
     return Conclusion(
         verdict=_verdict(standing),
-        recommendation=switching or _recommendation(standing),
+        recommendation=switching or outdone or _recommendation(standing),
         notes=notes,
         leader=standing.leader,
         winner=standing.winner,
@@ -116,6 +119,17 @@ def _verdict(standing: Standing) -> str:
 
 def _tested_pairs(contest: Contest) -> int:
     return sum(outcome.tested for outcome in contest.family(contest.tests[0]).values())
+
+
+def _outdone_by_flagging_all(standing: Standing) -> str | None:
+    """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
+    contest = standing.contest
+    if not contest.sign * standing.flag_all >= contest.sign * contest.estimates[standing.leader]:
+        return None
+    return (
+        f"Flagging every row, with no model, would score {number(standing.flag_all, 3)} {contest.label}, which "
+        f'{standing.leader} does not beat. Before you choose, give the models threshold = "tune".'
+    )
 
 
 def _recommendation(standing: Standing) -> str | None:
@@ -159,9 +173,9 @@ def _test_notes(standing: Standing) -> list[str]:
         return []
     contest, notes = standing.contest, []
     test = contest.tests[0]
-    if "guarded_t" in contest.tests[1:]:
+    if test != "calibrated_t" and "guarded_t" in contest.tests[1:]:
         notes.append(
-            f"As asked, {TEST_LABELS[test]} decided; it finds false winners more often than the default."
+            f"As asked, {TEST_LABELS[test]} decided; it finds false winners more often than it should."
         )
     if "paired_t" in contest.tests[1:] and len(standing.unbeaten) > 1:
         first, *others = contest.unbeaten("paired_t")

@@ -241,3 +241,9 @@ def test_only_the_default_roster_is_thinned_on_a_large_table():
     plans = [make_plan(spec, dataset, {}) for spec in (default, named)]
     assert [plan.recipes["random_forest"].params for plan in plans] == [{"max_samples": 0.25}, {}]
     assert str(plans[0].splits.design) == "stratified 3 folds × 2"
+
+
+def test_one_group_to_a_fold_is_not_repeated(measure, table):
+    frame = table(classes=0).with_columns(site=np.arange(120) % 3)
+    run = measure(frame, ["linear"], {"data.group": "site", "bootstrap.rounds": 0})
+    assert run.plan.splits.design.splits == 3 and set(run.comparisons["df"]) == {2}

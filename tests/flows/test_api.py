@@ -122,3 +122,15 @@ def test_numpy_values_none_and_infinity_survive_in_the_resolved_spec(warm, table
     first = foldwise.evaluate("t.csv", target="y", models=models, settings=QUICK, tracked=False)
     again = foldwise.evaluate(first.run_dir / "spec.toml", tracked=False)
     assert again.fits["cached"].all() and set(again.tuning["value"]) <= {"1", "2", "null"}
+
+
+def test_compare_takes_a_stored_runs_design_from_its_folder(warm, table):
+    def stored(settings):
+        frame = table(40, classes=0).with_columns(day=pl.int_range(40) // 2)
+        quick = {"bootstrap.rounds": 0} | settings
+        return foldwise.evaluate(frame, target="y", models=["linear"], settings=quick, tracked=False)
+
+    run = stored({"data.time": "day"})
+    assert foldwise.compare(run.run_dir).verdict == run.verdict
+    with pytest.raises(foldwise.FoldwiseError, match="leave-one-out"):
+        foldwise.compare(stored({"split.method": "loocv"}).run_dir / "scores.parquet")

@@ -154,7 +154,12 @@ def test_compare_needs_the_design_and_then_gives_the_known_answer(cli):
     assert refused.code == 2 and "--folds" in refused.err
     found = json.loads(cli("compare", "scores.csv", "--folds", 5, "--json").out)["comparisons"]
     p_values = {row["test"]: round(row["p_value"], 4) for row in found}
-    assert p_values == {"paired_t": 0.0474, "corrected_t": 0.1324, "guarded_t": 0.1324}
+    assert p_values == {
+        "paired_t": 0.0474,
+        "corrected_t": 0.1324,
+        "guarded_t": 0.1324,
+        "calibrated_t": 0.1535,
+    }
     assert cli("compare", "scores.csv", "--folds", 5).out.startswith("No clear winner.")
 
 

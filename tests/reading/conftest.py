@@ -25,9 +25,7 @@ def load(tmp_path_factory):
         pinned = DataSpec(**dataset.spec.model_dump())
         again = load_dataset(pinned, name="t", folder=folder, table=table)
         assert (again.digest, again.spec, again.positive) == (dataset.digest, pinned, dataset.positive)
-        # Pinning data.time answers the one serious finding that asks for it.
-        lasting = (pl.col("severity") == "serious") & (pl.col("code") != "possible_time_series")
-        assert again.findings.filter(lasting).equals(dataset.findings.filter(lasting))
+        assert again.findings.filter(severity="serious").equals(dataset.findings.filter(severity="serious"))
         return dataset
 
     return load

@@ -125,6 +125,38 @@ def test_an_ambiguous_date_waits_for_day_first(load):
     assert column(load, cells, day_first=False)[0] == date(2024, 1, 2)
 
 
+def test_two_digit_years_are_not_taken_for_days(load):
+    cells = ["22-01-05", "22-01-31", "22-02-14", "23-03-01"]
+    with pytest.raises(FoldwiseError, match=r"day or the year.*data\.year_first"):
+        column(load, cells)
+    assert column(load, cells, year_first=True)[1] == date(2022, 1, 31)
+    assert column(load, cells, year_first=False)[1] == date(2031, 1, 22)
+    assert column(load, ["99-01-31", "01-02-14"] * 2)[:2] == [date(1999, 1, 31), date(2001, 2, 14)]
+    assert column(load, ["05/01/22", "31/01/23"] * 2)[:2] == [date(2022, 1, 5), date(2023, 1, 31)]
+
+
+def test_two_digit_years_keep_their_order(load):
+    assert [day.year for day in column(load, ["3/27/45", "3/27/60", "3/27/85", "3/27/03"])] == [
+        1945,
+        1960,
+        1985,
+        2003,
+    ]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("{}000", "1.92 M"), ("{}%", "0.35"), ("{} k", "900")])
+def test_a_number_on_another_scale_is_refused(load, usual, odd):
+    with pytest.raises(FoldwiseError, match=f'except in 1 row .line 32: "{odd}"'):
+        column(load, [usual.format(n) for n in range(1, 31)] + [odd])
+
+
+@pytest.mark.parametrize(("last", "rows"), [(";;21,6", 6), (";21;21,6", 6), (";20;21,6", 7), (";;9", 7)])
+def test_a_last_row_of_sums_needs_no_label(load, last, rows):
+    lines = [f"{'ab'[n % 2]};{n};{n},1" for n in range(1, 7)]
+    dataset = load("\n".join(["kind;n;y", *lines, last]), ignore=["n"])
+    assert len(dataset.y) == rows
+
+
 def test_an_ambiguous_comma_waits_for_decimal(load):
     cells = ["1,395", "477"] * 2
     with pytest.raises(FoldwiseError, match=r'line 2: "1,395".*data\.decimal'):

@@ -1,6 +1,7 @@
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -185,3 +186,16 @@ def test_a_leak_of_a_rare_class_is_seen_in_a_large_table(load, rng, found):
     y = np.arange(60_000) % 6000 == 0
     dataset = load({"x": rng.normal(size=len(y)) + 20 * y, "y": y})
     assert found(dataset, "suspicious_feature") == ["x"]
+
+
+def test_an_ignored_id_or_date_still_shapes_the_splits(load, noise, series):
+    assert load(noise.with_columns(patient_id=np.arange(200) // 4), ignore=["patient_id"]).groups is not None
+    assert load(series, ignore=["day"]).spec.time == "day"
+    assert load(series, ignore=["day"], time=False).times is None
+
+
+def test_an_unnamed_index_of_dates_orders_the_rows(load, series):
+    frame = pd.DataFrame(
+        series.drop("day").to_dict(as_series=False), index=pd.date_range("2020", periods=200)
+    )
+    assert list(load(frame).times) == list(load(frame.to_period()).times) == list(range(200))

@@ -89,3 +89,17 @@ def test_the_verdict_names_what_was_left_out():
     assert ranks.filter(metric="accuracy")["model"].to_list() == ["m0", "m1", "m2"]
     for words in "on 8 data sets", "m3 (not scored", "d8 (some models", "prices (ranked by another metric)":
         assert words in verdict
+
+
+def test_a_targets_units_change_no_test_across_data_sets():
+    scores = np.random.default_rng(0).uniform(1, 2, (12, 3))
+    plain, scaled = (
+        rank_across(estimates(s, "rmse"), 0.05)[1] for s in (scores, scores * 10.0 ** np.arange(12)[:, None])
+    )
+    assert plain["p_value"].to_list() == scaled["p_value"].to_list()
+
+
+def test_two_models_need_only_wilcoxons_test():
+    gaps = np.r_[-0.001, -0.002, -0.003, np.linspace(0.05, 0.1, 8)]
+    ranks, _, verdict = rank_across(estimates(np.c_[0.8 + gaps, np.full(11, 0.8)]), 0.05)
+    assert ranks["p_iman_davenport"][0] > 0.05 and verdict.startswith("m0 wins.")

@@ -124,9 +124,10 @@ def design(method, folds=1, repeats=1, **others):
 @pytest.mark.parametrize(
     ("plan", "metric", "test"),
     [
-        (design("kfold", 5), "accuracy", "guarded_t"),
-        (design("five_by_two", 2, 5), "accuracy", "guarded_t"),
-        (design("holdout", repeats=10), "roc_auc", "guarded_t"),
+        (design("kfold", 5), "accuracy", "calibrated_t"),
+        (design("five_by_two", 2, 5), "accuracy", "calibrated_t"),
+        (design("holdout", repeats=10), "roc_auc", "calibrated_t"),
+        (design("time", 5), "accuracy", "guarded_t"),
         (design("holdout"), "accuracy", "mcnemar"),
         (design("holdout"), "roc_auc", "delong"),
         (design("holdout", grouped=True, group_size=1.001), "roc_auc", "delong"),
@@ -156,3 +157,12 @@ def test_each_design_has_its_default_test(plan, metric, test):
 def test_an_unsuitable_test_is_refused_with_the_reason(test, plan, reason):
     with pytest.raises(FoldwiseError, match=reason):
         check_test(test, plan, "roc_auc")
+
+
+@pytest.mark.parametrize(("most_df", "df"), [(np.inf, 24), (2, 2)])
+def test_the_calibrated_test_widens_the_guarded_one_and_counts_few_groups_as_few(most_df, df):
+    a, b = np.random.default_rng(0).normal(size=(2, 25))
+    t = (a - b).mean() / ((a - b).std(ddof=1) * np.sqrt(1.15 * (1 / 5 + 1 / 4)))
+    assert fold_test("calibrated_t", a, b, 1 / 5, 1 / 4, most_df).p_value == approx(
+        2 * stats.t.sf(abs(t), df)
+    )

@@ -42,7 +42,7 @@ def test_the_better_model_wins_whichever_way_the_metric_points(run, metric):
 def test_a_model_against_itself_is_a_tie(run):
     result = run(Y, {"a": seeing(2, 0), "b": seeing(2, 0)}, ["roc_auc", "f1"])
     rows = result.comparisons.filter(model_a="a", model_b="b")
-    assert rows.select("difference", "p_value").rows() == [(0, 1)] * 6
+    assert rows.select("difference", "p_value").rows() == [(0, 1)] * 8
     assert result.row("a", "roc_auc")["rank"] == result.row("b", "roc_auc")["rank"] == 1
     assert result.conclusion.verdict == "No clear winner. a and b have the same ROC AUC."
 
@@ -230,3 +230,25 @@ def test_tiny_tables_end_in_words_and_sound_numbers(run, seed, n, classes, plan,
 )
 def test_numbers_keep_two_significant_digits(value, text):
     assert number(value) == text
+
+
+def test_the_stated_gap_is_the_tables_although_some_splits_lack_a_score(run):
+    y = (np.arange(400) % 10 == 0).astype(int)
+    shy, bold = np.zeros(400, dtype=int), y | (np.arange(400) % 10 == 1)
+    shy[[0, 10, 20, 30, 40, 1]] = 1
+    result = run(y, {"shy": lambda _, test: shy[test], "bold": lambda _, test: bold[test]}, ["precision"])
+    row = pair(result, "shy", "bold")
+    assert "left out" in row["note"] and row["difference"] == approx(
+        5 / 6 - result.row("bold", "precision")["estimate"]
+    )
+    assert row["ci_low"] < row["difference"] < row["ci_high"]
+
+
+def test_a_leader_that_costs_more_than_flagging_every_row_is_not_recommended(run):
+    y = (np.arange(400) % 4 == 0).astype(int)
+    dear, cheap = (
+        run(y, {"m": seeing(2, 0, y)}, ["cost"], costs={"false_positive": 1, "false_negative": miss})
+        for miss in (50, 3)
+    )
+    assert dear.conclusion.recommendation.startswith("Flagging every row, with no model, would score 0.750")
+    assert cheap.conclusion.recommendation == "Choose m."
