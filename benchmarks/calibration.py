@@ -23,7 +23,7 @@ from foldwise.tasks.stats.estimates import cross_validated
 from foldwise.tasks.stats.evidence import Evidence
 from foldwise.tasks.stats.metrics import METRICS, Target
 from foldwise.tasks.stats.pairs import compare_pair
-from foldwise.tasks.stats.samples import sample_of, score_parts
+from foldwise.tasks.stats.samples import periods, sample_of, score_parts
 
 MODELS = "ABC"
 FRESH_ROWS = 2000
@@ -48,7 +48,7 @@ def draw_trial(scenario: Scenario, seed: int) -> Trial:
     layout = Layout(
         rows // scenario.group_size,
         table.y if classes else None,
-        rows if scenario.method == "time" else None,
+        rows if scenario.in_time else None,
     )
     splits = draw_splits(
         layout,
@@ -94,7 +94,9 @@ def evidence_of(scenario: Scenario, seed: int, fits: Fits) -> Evidence:
         (model, "cv", scenario.metric): score_parts(one, one.fold, y, target, [scenario.metric])[0]
         for model, one in predictions.items()
     }
-    return Evidence(splits.design, target, y, splits.layout.units, seed, predictions, scores)
+    layout = splits.layout
+    units = layout.units if layout.times is None else periods(layout.times, splits.design.test_share)
+    return Evidence(splits.design, target, y, units, seed, predictions, scores)
 
 
 def study(name: str, seed: int, cache: Path | None) -> tuple[Floats, Iterator[Evidence]]:

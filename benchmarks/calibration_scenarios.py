@@ -116,6 +116,7 @@ class Scenario:
     repeats: int = 5
     datasets: int = 1000
     group_size: int = 1
+    in_time: bool = False
 
     def draw(self, rng: Generator, rows: int) -> Table:
         return self.table(rng, rows, np.array(self.signal)[[0, 0, 1]])
@@ -124,9 +125,10 @@ class Scenario:
 stump = partial(tree, depth=1)
 two_percent, ten_percent = partial(classes, shares=(0.98, 0.02)), partial(classes, shares=(0.9, 0.1))
 three = partial(classes, shares=(0.5, 0.3, 0.2))
-in_time, heavy_tails = partial(values, memory=0.8), partial(values, tails=5)
+drifting, heavy_tails = partial(values, memory=0.8), partial(values, tails=5)
 holdout = partial(Scenario, method="holdout", repeats=1, rows=400)
 by_site = partial(Scenario, linear, "rmse", (1, 2), sites, method="kfold", group_size=SITE_SIZE)
+in_time = partial(Scenario, rows=600, repeats=1, in_time=True)
 large = partial(Scenario, lda, "roc_auc", (0, 0.25), rows=2000)
 
 SCENARIOS = {
@@ -149,8 +151,8 @@ SCENARIOS = {
     "3 groups": by_site(rows=3 * SITE_SIZE, folds=3, repeats=1),
     "3 groups, 10 holdouts": by_site(rows=3 * SITE_SIZE, method="holdout", repeats=10),
     "7 groups": by_site(rows=7 * SITE_SIZE),
-    "Time order": Scenario(linear, "rmse", (0.5, 1.1), in_time, rows=600, method="time", repeats=1),
-    "Time order, stump": Scenario(stump, "rmse", (0.3, 1.1), in_time, rows=600, method="time", repeats=1),
+    "Time order": in_time(linear, "rmse", (0.5, 1.1), drifting, method="time"),
+    "Time order, stump": in_time(stump, "rmse", (0.3, 1.1), drifting, method="time"),
     "Regression, stump": Scenario(stump, "rmse", (0.3, 0.8), values, method="kfold"),
     "Stump on a 0/1 amount": Scenario(stump, "mae", (1, 2), zero_or_one, method="kfold"),
     "5×2, no signal": Scenario(lda, "roc_auc", (0, 1), method="five_by_two", folds=2),
@@ -160,6 +162,7 @@ SCENARIOS = {
     "One holdout, stump": holdout(stump, "f1", (1, 2.2)),
     "One holdout, regression": holdout(partial(tree, depth=3), "rmse", (0.7, 1.4), values),
     "One holdout, groups": holdout(lda, "accuracy", (1, 2.5), grouped, group_size=GROUP_SIZE),
+    "One holdout, time order": in_time(linear, "rmse", (0.5, 0.9), drifting, method="holdout", rows=2000),
     "One holdout, 2% positives": holdout(lda, "roc_auc", (1, 3), two_percent, rows=1000),
     "5 folds × 2, no signal": large(repeats=2),
     "5 folds × 1, no signal": large(repeats=1),

@@ -136,7 +136,7 @@ def history(args: Namespace) -> None:
     from foldwise.tasks.runs.spec_file import is_spec, load_spec
 
     if not is_spec(args.source):
-        studies = [args.source]
+        studies = [args.source, *sorted(args.source.glob("tables/*"))]  # a batch has a study for each table
     else:
         spec = load_spec(args.source, {"out": args.out.absolute()} if args.out else {})
         studies = [table.out / table.name for table in spec.per_table()]

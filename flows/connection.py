@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from foldwise.flows.server import embedded_server, running_server
-from foldwise.tasks.tracking import retry_seconds, started_tasks
+from foldwise.tasks.tracking import prefect_is_quiet, retry_seconds, started_tasks
 
 _SETTLE_SECONDS = 15
 
@@ -39,9 +39,11 @@ def _quiet() -> Iterator[None]:
     levels = {h: h.level for h in handlers if isinstance(h, PrefectConsoleHandler) or h.name == "debug"}
     for handler in levels:
         handler.setLevel(logging.CRITICAL + 1)
+    token = prefect_is_quiet.set(True)
     try:
         yield
     finally:
+        prefect_is_quiet.reset(token)
         for handler, level in levels.items():
             handler.setLevel(level)
 

@@ -1,9 +1,11 @@
 """The flow that a schedule or a work pool runs. Its one parameter is a path, so each run reads everything anew."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_client
+from prefect.exceptions import CancelledRun, FailedRun
 from prefect.runtime import flow_run
 
 from foldwise.flows.flow_run import FLOW_NAME, final_state
@@ -12,6 +14,14 @@ from foldwise.flows.workers import open_pool
 from foldwise.schemas.result import Batch, Run
 from foldwise.schemas.study import Study
 from foldwise.tasks.runs.spec_file import load_spec
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Prefect follows a run that we failed in words with a traceback of its own, as if it had crashed."""
+    return not (record.exc_info and isinstance(record.exc_info[1], FailedRun | CancelledRun))
+
+
+logging.getLogger("prefect.flow_runs").addFilter(_is_news)
 
 
 @flow(name=FLOW_NAME, persist_result=False)

@@ -17,6 +17,7 @@ class Design(BaseModel, frozen=True):
     grouped: bool = False
     copies_only: bool = False  # the only groups are copies of a record
     stratified: bool = False
+    in_time_order: bool = False
     group_size: float = 1.0  # of a row's own group, as the mean over the rows
     fewest_units: int | None = None  # independent rows or groups; of two classes, those of the rarer one
     class_rows: tuple[int, ...] = ()  # each class's test rows in one repeat; empty for regression
@@ -34,7 +35,7 @@ class Design(BaseModel, frozen=True):
         kind = "stratified " * self.stratified
         repeats = f" × {self.repeats}" * (self.repeats > 1)
         words = {
-            "holdout": f"{kind}holdout of {self.test_share:.0%}{repeats}",
+            "holdout": f"{kind}holdout of {'the latest ' * self.in_time_order}{self.test_share:.0%}{repeats}",
             "loocv": "leave-one-out",
             "five_by_two": f"{kind}5×2 cross-validation",
             "time": f"{self.folds} folds in time order",

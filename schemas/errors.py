@@ -12,6 +12,10 @@ class SourceUnavailable(FoldwiseError):
     """A file or database that may be back soon, so a scheduled run tries again."""
 
 
+class WrongTask(FoldwiseError):
+    """A classifier for a regression, or the reverse."""
+
+
 class ModelFailed(Exception):
     """One model could not be fitted. The run goes on without it."""
 

@@ -60,10 +60,8 @@ def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, spec: S
     chose_positive = dataset.positive is not None and all(c.key != "data.positive" for c in dataset.choices)
     for run_dir, info in stored_runs(spec.out / spec.name):
         # A run without this gate, such as a quick look at bad data, must not become the standard.
-        was_gated = any((held.model, held.metric) == (gate.model, metric) for held in info.gates)
-        if not (
-            was_gated and info.passed and (info.task, info.target) == (dataset.spec.task, dataset.spec.target)
-        ):
+        outcomes = {held.passed for held in info.gates if (held.model, held.metric) == (gate.model, metric)}
+        if outcomes != {True} or (info.task, info.target) != (dataset.spec.task, dataset.spec.target):
             continue
         if info.positive != dataset.positive_label:
             if chose_positive:

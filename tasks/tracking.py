@@ -23,6 +23,7 @@ R = TypeVar("R")
 # Waits for an unavailable source, in a scheduled run or the user's own flow.
 retry_seconds: ContextVar[tuple[float, ...]] = ContextVar("retry_seconds", default=(5, 30, 120))
 started_tasks: set[UUID] = set()  # an embedded server must not stop before it has stored their ends
+prefect_is_quiet: ContextVar[bool] = ContextVar("prefect_is_quiet", default=False)
 _untracked: ContextVar[bool] = ContextVar("untracked", default=False)
 
 
@@ -104,8 +105,9 @@ def log(message: str) -> None:
 
 
 def say(message: str) -> None:
-    """To standard error too."""
-    print(message, file=sys.stderr, flush=True)
+    """To standard error too, unless Prefect prints its log there anyway."""
+    if prefect_is_quiet.get() or not is_tracked():
+        print(message, file=sys.stderr, flush=True)
     log(message)
 
 

@@ -73,13 +73,8 @@ _DEFAULT_ROSTER = [
 ]  # fmt: skip
 
 
-def suits(name: str, classification: bool) -> bool:
-    """Anything but a catalogue model of the other task."""
-    return name not in CATALOGUE or CATALOGUE[name].estimator(classification) is not None
-
-
 def for_task(names: list[str], classification: bool) -> list[str]:
-    return [name for name in names if suits(name, classification)]
+    return [name for name in names if CATALOGUE[name].estimator(classification)]
 
 
 def default_roster(classification: bool) -> list[str]:

@@ -7,7 +7,7 @@ import polars as pl
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.spec import ModelSpec
-from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members, default_roster, for_task, suits
+from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members, default_roster, for_task
 
 SMOOTHING = 0.1
 FULL_TREE_ROWS = 100_000  # above this, the default roster's ensembles grow each tree on a share of the rows
@@ -23,8 +23,6 @@ Setting = tuple[str, str, float, str]  # model, parameter, value, reason
 def choose_models(given: dict[str, ModelSpec], dataset: Dataset) -> tuple[dict[str, ModelSpec], list[Choice]]:
     classification = bool(dataset.classes)
     models, choices = _spelled_out(given, classification), []
-    if dataset.spec.name:  # a batch may hold both tasks, and each table takes the models that suit it
-        models = {name: model for name, model in models.items() if suits(model.use or name, classification)}
     settings = list(_smoothing(models, dataset))
     if not given:
         choices.append(Choice(key="models", value=", ".join(models), reason="the default roster"))
@@ -48,13 +46,11 @@ def _spelled_out(given: dict[str, ModelSpec], classification: bool) -> dict[str,
 
 def _smoothing(models: dict[str, ModelSpec], dataset: Dataset) -> Iterator[Setting]:
     """For naive Bayes, a 0/1 column that is constant within a class has no variance, and decides every row."""
-    if not any(column.dtype == pl.String or column.has_nulls() for column in dataset.features):
+    if not (dataset.classes and any(c.dtype == pl.String or c.has_nulls() for c in dataset.features)):
         return
     for name, model in models.items():
         use = model.use or name
-        is_member = use == "voting" and "naive_bayes" in (
-            model.members or default_members(bool(dataset.classes))
-        )
+        is_member = use == "voting" and "naive_bayes" in (model.members or default_members(True))
         prefix = "naive_bayes__" if is_member else "estimator__" if model.base == "naive_bayes" else ""
         key = f"{prefix}var_smoothing"
         if (prefix or use == "naive_bayes") and key not in model.params | model.tune:

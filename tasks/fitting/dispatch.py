@@ -11,7 +11,7 @@ from foldwise.tasks.fitting.cache import Cache
 from foldwise.tasks.fitting.encoding import make_problem
 from foldwise.tasks.fitting.fingerprint import digest, problem_key, recipe_key, split_keys
 from foldwise.tasks.fitting.jobs import ModelJobs
-from foldwise.tasks.fitting.plan import Plan
+from foldwise.tasks.fitting.plan import Plan, fits_per_split
 from foldwise.tasks.fitting.pool import Pool
 from foldwise.tasks.fitting.problem import Job
 from foldwise.tasks.fitting.recipe import Recipe
@@ -29,9 +29,14 @@ class Dispatch:
 
     def progress(self) -> tuple[int, int, float | None]:
         """Fits done, fits in all, and the seconds left once every model has been timed."""
-        done, seconds = zip(*(jobs.progress() for jobs in self.models.values()), strict=True)
-        total = sum(len(job.splits) for model in self.models.values() for job in model.jobs)
-        return sum(done), total, None if None in seconds else sum(seconds) / self.workers
+        done = total = 0
+        left = []
+        for model in self.models.values():
+            (splits, seconds), each = model.progress(), fits_per_split(model.jobs[0].recipe)
+            done += each * splits
+            total += each * sum(len(job.splits) for job in model.jobs)
+            left.append(seconds)
+        return done, total, None if None in left else sum(filter(None, left)) / self.workers
 
 
 def _jobs(recipe: Recipe, splits: Splits, timeout: float | None) -> list[Job]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import cloudpickle
 
-from foldwise.schemas.errors import FoldwiseError
+from foldwise.schemas.errors import FoldwiseError, WrongTask
 from foldwise.schemas.user_code import import_object, importable, modules_in
 
 
@@ -42,5 +42,5 @@ def _instance(source: Any, classification: bool) -> Any:
         estimator
     ):
         kind, task = ("regressor", "classification") if classification else ("classifier", "regression")
-        raise FoldwiseError(f"it is a {kind}, but the task is {task}. Set data.task if that is wrong.")
+        raise WrongTask(f"it is a {kind}, but the task is {task}. Set data.task if that is wrong.")
     return estimator

@@ -9,7 +9,7 @@ import psutil
 
 from foldwise.schemas.data_spec import MAX_LEVELS
 from foldwise.schemas.dataset import Choice, Dataset
-from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.schemas.errors import FoldwiseError, WrongTask, suggest
 from foldwise.schemas.spec import BootstrapSpec, Spec
 from foldwise.tasks.fitting.defaults import choose_models
 from foldwise.tasks.fitting.inner import INNER_FOLDS
@@ -51,7 +51,8 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
             "models": models,
         }
     )
-    recipes = {name: make_recipe(name, spec, dataset, estimators) for name in models}
+    recipes = dict(_recipes(spec, dataset, estimators))
+    spec = spec.model_copy(update={"models": {name: models[name] for name in recipes}})
     choices += [
         Choice(
             key=f"models.{name}.threshold",
@@ -65,13 +66,22 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     check_test(spec.compare.test, design, metrics[0])
     too_slow = _too_slow(spec, recipes, len(dataset.y))
     per_model = design.splits + design.rounds + bool(design.rounds)
-    fits = per_model * sum(
-        _fits_per_split(recipe) for name, recipe in recipes.items() if name not in too_slow
-    )
+    fits = per_model * sum(fits_per_split(recipe) for name, recipe in recipes.items() if name not in too_slow)
     _check_size(dataset, fits)
     return Plan(
         spec, splits, recipes, too_slow, [*dataset.choices, *choices], list(_gate_warnings(spec)), fits
     )
+
+
+def _recipes(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Iterator[tuple[str, Recipe]]:
+    for name in spec.models:
+        try:
+            yield name, make_recipe(name, spec, dataset, estimators)
+        except WrongTask:
+            if (
+                not dataset.spec.name
+            ):  # a batch may hold both tasks, and each table takes the models that suit it
+                raise
 
 
 def _check_metric(key: str, name: str, spec: Spec, dataset: Dataset) -> None:
@@ -104,13 +114,14 @@ def _metrics(spec: Spec, dataset: Dataset, leave_one_out: bool) -> list[str]:
 
 def _check_references(spec: Spec, dataset: Dataset) -> None:
     named = [
-        ("compare.reference", spec.compare.reference),
-        *(("gates.model", gate.model) for gate in spec.gates),
+        ("compare.reference", spec.compare.reference, "compare={}"),
+        *(("gates.model", gate.model, "gates=[]") for gate in spec.gates),
     ]
-    for key, name in named:
+    for key, name, without in named:
         if name is not None and name not in spec.models:
             raise FoldwiseError(
-                f'{key} is "{name}", which is not among the models. {suggest(name, spec.models)}'
+                f'{key} is "{name}", which is not among the models. {suggest(name, spec.models)} '
+                f"To run without it, add --set '{without}'."
             )
     for gate in spec.gates:
         if gate.metric:
@@ -140,10 +151,9 @@ def _too_slow(spec: Spec, recipes: dict[str, Recipe], rows: int) -> dict[str, st
     }
 
 
-def _fits_per_split(recipe: Recipe) -> int:
+def fits_per_split(recipe: Recipe) -> int:
     candidates = prod(len(values) for key, values in recipe.tune.items() if not by_prefix(recipe, key))
-    searches = prod(map(len, recipe.tune.values())) > 1 or recipe.threshold == "tune"
-    return 1 + searches * INNER_FOLDS * candidates
+    return 1 + recipe.searches * INNER_FOLDS * candidates
 
 
 def _check_size(dataset: Dataset, fits: int) -> None:

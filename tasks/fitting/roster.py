@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from foldwise.schemas.dataset import Dataset
-from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.schemas.errors import FoldwiseError, WrongTask, suggest
 from foldwise.schemas.spec import ModelSpec, Spec
 from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members
 from foldwise.tasks.fitting.defaults import SMOOTHING
@@ -23,13 +23,18 @@ def make_recipe(name: str, spec: Spec, dataset: Dataset, estimators: Mapping[str
     try:
         return _make_recipe(name, spec, dataset, estimators.get(name))
     except FoldwiseError as error:
-        raise FoldwiseError(f"models.{name}: {error}") from error
+        raise type(error)(f"models.{name}: {error}") from error
 
 
 def _make_recipe(name: str, spec: Spec, dataset: Dataset, estimator: object) -> Recipe:
     model, classification = spec.models[name], bool(dataset.classes)
     use = model.use or name
     is_own = estimator is not None or ":" in use
+    if is_own:
+        own = pickle_estimator(use if estimator is None else estimator, spec.folder, classification)
+    else:
+        own = None
+        _check_name(use, classification)
     recipe = Recipe(
         use=use,
         params={key: _param(key, value, dataset, is_own) for key, value in model.params.items()},
@@ -38,13 +43,11 @@ def _make_recipe(name: str, spec: Spec, dataset: Dataset, estimator: object) -> 
         tune_for=spec.score.metrics[0] if model.tune else None,
         threshold=model.threshold,
         threshold_for=threshold_metric(spec) if model.threshold == "tune" else None,
+        own=own,
+        frame=(model.frame or "pandas") if is_own else None,
     )
-    if is_own:
-        own = pickle_estimator(use if estimator is None else estimator, spec.folder, classification)
-        recipe = replace(recipe, own=own, frame=model.frame or "pandas")
-    else:
-        for part in (use, *recipe.parts):
-            _check_name(part, classification)
+    for part in recipe.parts:
+        _check_name(part, classification)
     _check_threshold(recipe, dataset)
     # This loads scikit-learn, which `check` would rather not wait for when the only parameter is ours.
     if recipe.tune or any(v != SMOOTHING or not k.endswith("var_smoothing") for k, v in model.params.items()):
@@ -104,7 +107,7 @@ def _check_name(name: str, classification: bool) -> None:
         )
     if not CATALOGUE[name].estimator(classification):
         task = "classification" if classification else "regression"
-        raise FoldwiseError(f'"{name}" does not do {task}. `foldwise models` lists those that do.')
+        raise WrongTask(f'"{name}" does not do {task}. `foldwise models` lists those that do.')
     if not CATALOGUE[name].installed:
         raise FoldwiseError(f'{name} is not installed. Install foldwise with its "{name}" extra.')
 
@@ -133,8 +136,9 @@ def _check_params(recipe: Recipe, classification: bool) -> None:
         if key.startswith("estimator__") and recipe.use in ("bagging", "adaboost") and not recipe.parts:
             raise FoldwiseError(f'{key} needs a base. Set base = "tree".')
         if key not in valid and recipe.use != "xgboost":  # XGBoost warns of a native parameter that it lacks
+            nested = sorted(name for name in valid if name.endswith(f"__{key.rpartition('__')[2]}"))
             raise FoldwiseError(
-                f'{type(blank).__name__} has no parameter "{key}". {suggest(key, sorted(valid))}'
+                f'{type(blank).__name__} has no parameter "{key}". {suggest(key, nested or sorted(valid))}'
             )
     if recipe.own:
         return

@@ -176,6 +176,7 @@ def draw_splits(
         test_to_train=n_test / max(n_train, 1),
         grouped=bool(layout.units.max() + 1 < n),
         stratified=stratified,
+        in_time_order=layout.times is not None,
         group_size=float(np.bincount(layout.units)[layout.units].mean()),
         fewest_units=layout.fewest_units,
         class_rows=() if layout.labels is None else tuple(map(int, np.bincount(layout.labels, tested))),

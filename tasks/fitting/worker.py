@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,12 @@ from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.search import apply_threshold, search, try_fold
 from foldwise.tasks.fitting.splits import Split
 from foldwise.tasks.fitting.traces import trace
+
+_HINTS = {
+    "convert string|contains NaN": "the raw columns: encode and impute in a pipeline",
+    "Invalid classes inferred": 'the raw labels: code them as 0, 1, ... in the table, or write use = "xgboost"',
+    "only be applied to pandas": 'a Polars frame here: give it frame = "pandas"',
+}
 
 
 class Trial(NamedTuple):
@@ -91,8 +98,8 @@ def _guarded(recipe: Recipe) -> Iterator[set[str]]:
         except ModelFailed:
             raise
         except (Exception, SystemExit) as error:  # as text, since the user's exception may not pickle
-            raw = recipe.own and any(sign in str(error) for sign in ("convert string", "contains NaN"))
-            hint = " (Your own estimator gets the raw columns: encode and impute in a pipeline.)" * bool(raw)
+            hints = [hint for sign, hint in _HINTS.items() if recipe.own and re.search(sign, str(error))]
+            hint = f" (Your own estimator gets {hints[0]}.)" if hints else ""
             raise ModelFailed(f"{type(error).__name__}: {_first_paragraph(error)}{hint}") from None
     serious = [w for w in caught if not issubclass(w.category, (DeprecationWarning, ResourceWarning))]
     said.update(f"{w.category.__name__}: {_first_paragraph(w.message)}" for w in serious)

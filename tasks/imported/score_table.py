@@ -42,6 +42,10 @@ def read_scores(source: object) -> pl.DataFrame:
     """From a path or a frame, by the reader of any other table."""
     if isinstance(source, str | Path) and Path(source, "scores.parquet").exists():  # a run folder
         source = Path(source, "scores.parquet")
+    elif isinstance(source, str | Path) and Path(source).is_dir():
+        raise FoldwiseError(
+            f"{source} is a folder, but not that of one run. Name a run inside it, or a table."
+        )
     is_path = isinstance(source, str | Path)
     spec, notes = DataSpec(path=str(source) if is_path else None, target="value"), Notes()
     table = read_source(spec, None if is_path else source, notes)
@@ -84,16 +88,15 @@ def tidy(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _check_ranges(scores: pl.DataFrame) -> None:
-    """Percentages among shares, or scikit-learn's negated losses, would crown the wrong model."""
+    """Percentages would be misread, and scikit-learn's negated losses would crown the wrong model."""
     for name in set(scores["metric"]) & METRICS.keys():
         (low, high), value = METRICS[name].bounds, pl.col("value")
         own = scores.filter(value.is_finite(), metric=name)
         outside = own.filter(~value.is_between(low - 1e-9, high + 1e-9))
-        all_percent = high == 1 and outside.height == own.height and own["value"].is_between(1, 100).all()
-        if outside.height and not all_percent:
+        if outside.height:
             raise FoldwiseError(
                 f"{name} runs from {low:g} to {high:g}, but {outside['model'][0]} has {outside['value'][0]:g}. "
-                "Give every model's scores on one scale, with their natural sign."
+                "Give shares, not percentages, and losses with their natural sign."
             )
 
 

@@ -23,7 +23,10 @@ TESTS = {
     "five_by_two_f": ("5×2 F", "the combined 5×2 cross-validated F-test of Alpaydin (1999)"),
     "mcnemar": ("McNemar", "McNemar's exact test on the held-out rows"),
     "delong": ("DeLong", "DeLong's test on the held-out rows"),
-    "row_bootstrap": ("row bootstrap", "a paired bootstrap of the held-out rows"),
+    "row_bootstrap": (
+        "row bootstrap",
+        "a paired bootstrap of the held-out rows, in which groups and periods of time stay whole",
+    ),
     "wilcoxon": ("Wilcoxon", "the Wilcoxon signed-rank test"),
 }
 
@@ -76,7 +79,7 @@ def _splits(run: Run) -> str:
     repeated = f", repeated {design.repeats} times" * (design.repeats > 1)
     held = f"a {kind}holdout of {design.test_share:.0%} of the rows{repeated}"
     scheme = {
-        "holdout": held + ", the latest in time" * bool(run.spec.data and run.spec.data.time),
+        "holdout": held + ", the latest in time" * design.in_time_order,
         "loocv": f"leave-one-{'group-' * design.grouped}out cross-validation",
         "five_by_two": f"{kind}5×2 cross-validation",
         "time": f"{design.folds} successive periods, each predicted from the rows before it",

@@ -56,9 +56,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise FoldwiseError(f"{path}: a spec must be saved as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise FoldwiseError(
-            f"{path}: this is not valid TOML: {error}. Text needs quotes around it."
-        ) from error
+        hint = " Text needs quotes around it." * str(error).startswith(("Invalid value", "Expected newline"))
+        raise FoldwiseError(f"{path}: this is not valid TOML: {error}.{hint}") from error
 
 
 def _stem(path: Path) -> str:

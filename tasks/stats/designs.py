@@ -23,7 +23,7 @@ TEST_LABELS: dict[Test, str] = {
 
 def _has_independent_rows(design: Design) -> bool:
     """Groups multiply a variance by at most their size, so a few copied rows do no harm."""
-    return design.group_size <= 1.02
+    return design.group_size <= 1.02 and not design.in_time_order
 
 
 def row_tests(design: Design, metric: str) -> tuple[Test, ...]:
@@ -68,6 +68,7 @@ def _objection(test: Test, design: Design) -> str:
     if design.splits > 1:
         return f"that test is for one held-out set, and there are {design.splits} splits"
     if not _has_independent_rows(design):
-        return "that test needs independent rows, and these come in groups"
+        bond = "time order" if design.in_time_order else "groups"
+        return f"that test needs independent rows, and these come in {bond}"
     subject = "accuracy" if test == "mcnemar" else "the ROC AUC of two classes"
     return f"that test compares only {subject}"

@@ -13,7 +13,7 @@ from foldwise.schemas.design import Design
 from foldwise.schemas.fitted import FittedModel, Predicted
 from foldwise.schemas.spec import Spec
 from foldwise.tasks.stats.metrics import METRICS, Sample, Target, metrics_for
-from foldwise.tasks.stats.samples import resamples, sample_of, target_of
+from foldwise.tasks.stats.samples import periods, resamples, sample_of, target_of
 from foldwise.tasks.stats.scores import SplitScores, split_scores
 
 DRAWS = (100, 1000)  # the fewest and the most resamples of the test rows
@@ -36,6 +36,8 @@ class Evidence:
         cls, scores: pl.DataFrame, models: Sequence[FittedModel], dataset: Dataset, design: Design, spec: Spec
     ) -> Self:
         units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
+        if dataset.times is not None:
+            units = periods(dataset.times, design.test_share)
         predictions = {model.name: model.cv for model in models if model.cv is not None}
         target = target_of(dataset, spec)
         return cls(design, target, dataset.y, units, spec.seed, predictions, split_scores(scores))

@@ -12,6 +12,7 @@ from foldwise.schemas.spec import Spec
 from foldwise.tasks.stats.metrics import METRICS, Sample, Target
 
 CELLS = 250_000  # numbers in one vectorised pass: few enough to stay in the processor's cache
+PERIODS_TESTED = 10  # in one test set
 
 
 def target_of(dataset: Dataset, spec: Spec) -> Target:
@@ -56,6 +57,12 @@ def score_parts(predicted: Predicted, part: Ints, y: Array, target: Target, name
             sample = sample_of(predicted, y, target, at, inside.astype(np.float64))
             values[:, parts] = [METRICS[name](sample) for name in names]
     return values
+
+
+def periods(times: Ints, test_share: float) -> Ints:
+    """Each row's period. Neighbours in time err alike, so they are resampled together."""
+    count = round(PERIODS_TESTED / test_share)
+    return np.searchsorted(np.sort(times), times) * count // len(times)
 
 
 def resamples(units: Ints, draws: int, target: Target, rng: Generator) -> Iterator[Floats]:

@@ -60,7 +60,7 @@ def standing_on(
 
 def _flag_all(metric: str, evidence: Evidence) -> float:
     target, truth = evidence.target, evidence.y[evidence.rows()]
-    if target.positive is None or metric not in ("cost", "f1", "f2"):
+    if target.positive is None or metric not in ("cost", "f1", "f2", "recall"):
         return nan
     flagged = np.full(len(truth), target.positive)
     return float(METRICS[metric](Sample(target, truth, flagged, None, False, np.ones((1, len(truth)))))[0])

@@ -14,6 +14,9 @@ from foldwise.tasks.stats.significance import Outcome
 from foldwise.tasks.stats.words import gap, listed, number, percent
 
 NO_WINNER = "No clear winner."
+RECALL_ALONE = (
+    "Flagging every row would give a recall of 1, so read it beside precision, or rank by F2 or cost."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     notes = [
         *filter(None, [switching and outdone]),
         *_absence_notes(standing),
+        *[RECALL_ALONE] * (contest.metric == "recall" and isfinite(standing.flag_all)),
         *_test_notes(standing),
         *_equivalence_notes(standing),
         *_power_notes(standing, detectable),
@@ -124,7 +128,8 @@ def _tested_pairs(contest: Contest) -> int:
 def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
     contest = standing.contest
-    if not contest.sign * standing.flag_all >= contest.sign * contest.estimates[standing.leader]:
+    outdone = contest.sign * standing.flag_all >= contest.sign * contest.estimates[standing.leader]
+    if not outdone or contest.metric == "recall":
         return None
     return (
         f"Flagging every row, with no model, would score {number(standing.flag_all, 3)} {contest.label}, which "
@@ -150,7 +155,8 @@ def _recommendation(standing: Standing) -> str | None:
         and (model in standing.unbeaten or contest.is_equivalent(contest.between(leader, model)))
     ]
     if len(choices) == 1:
-        return f"Choose {leader}."
+        others = listed(standing.unbeaten[1:] or [""])
+        return f"Choose {leader}" + f": unlike {others}, it is shown to beat chance" * bool(others) + "."
     cheapest = min(choices, key=lambda model: standing.seconds.get(model, 0))
     others = listed(choices[1:], "or")
     bet = f"{leader} is the best bet, but this run does not rule out {others}."
@@ -232,9 +238,10 @@ def _power_notes(standing: Standing, detectable: float) -> list[str]:
 
 def _optimism_notes(standing: Standing, corrected: float) -> list[str]:
     estimate = number(standing.contest.estimates[standing.leader], 3)
-    if not isfinite(corrected) or number(corrected, 3) == estimate:
+    slight = abs(corrected - standing.contest.estimates[standing.leader]) < standing.lead.error / 4
+    if not isfinite(corrected) or slight or number(corrected, 3) == estimate:
         return []
     return [
-        f"Being picked as the best flatters {standing.leader}: expect {standing.contest.label} "
-        f"of about {number(corrected, 3)} on new rows, not {estimate}."
+        f"The best of several scores is partly luck: a model picked this way should give {standing.contest.label} "
+        f"of about {number(corrected, 3)} on new data, not {estimate}."
     ]

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.signal import lfilter
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -247,3 +248,15 @@ def test_one_group_to_a_fold_is_not_repeated(measure, table):
     frame = table(classes=0).with_columns(site=np.arange(120) % 3)
     run = measure(frame, ["linear"], {"data.group": "site", "bootstrap.rounds": 0})
     assert run.plan.splits.design.splits == 3 and set(run.comparisons["df"]) == {2}
+
+
+def test_a_holdout_in_time_order_does_not_take_neighbours_for_independent_rows(measure):
+    a, b, noise = lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(3, 2000)))
+    frame = pl.DataFrame({"t": np.arange(2000), "a": a, "y": a + b + noise})
+    errors = []
+    for settings in ({"data.time": "t"}, {"data.ignore": ["t"], "bootstrap.rounds": 0}):
+        run = measure(frame, ["linear"], {"split.test_size": 0.25} | settings)
+        errors.append(
+            run.comparisons.filter(metric="rmse").select(pl.col("ci_high") - pl.col("ci_low")).item()
+        )
+    assert errors[0] > 2 * errors[1]

@@ -180,15 +180,20 @@ def test_a_failed_gate_fails_the_run_and_fires_the_documented_alert(server, star
 
 
 def test_the_work_pool_example_deploys_and_runs(server, start, until, tmp_path):
-    project(tmp_path, "penguins")
+    project(tmp_path, "penguins", '[[gates]]\nmodel = "tree"\nat_least = 0.9999\n')
     shutil.copy(ROOT / "docs/examples/prefect.yaml", tmp_path)
     server.post("work_pools/", {"name": "models", "type": "process"})
     here = {"cwd": tmp_path, "env": server.env, "stdout": None, "stderr": None}
     assert start("prefect", "--no-prompt", "deploy", "--all", **here).wait() == 0
     (deployment,) = server.read("deployments", deployments={"name": {"any_": ["penguins"]}})
     server.post(f"deployments/{deployment['id']}/create_flow_run", {})
-    start("prefect", "worker", "start", "--pool", "models", "--run-once", **here).wait()
-    assert until(lambda: server.flow_runs("penguins", "COMPLETED"), seconds=20)
+    worker = start(
+        "prefect", "worker", "start", "--pool", "models", "--run-once", cwd=tmp_path, env=server.env
+    )
+    said = "".join(worker.communicate())
+    (run,) = until(lambda: server.flow_runs("penguins", "FAILED"), seconds=20)
+    assert run["state"]["message"].startswith("Gate failed")
+    assert "Traceback (most" not in said and said.count("penguins: 344 rows") == 1
 
 
 OWN_FLOW = """

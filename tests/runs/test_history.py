@@ -145,3 +145,9 @@ def test_the_gate_of_the_only_model_fails_with_a_report_when_that_model_fails(we
     code, run = week(table(), gate, "--models", "knn")
     assert (code, run.failed_gates) == (3, ["knn failed, so it has no ROC AUC."])
     assert "knn" in (run.run_dir / "report.md").read_text()
+
+
+def test_another_failing_gate_does_not_disarm_max_drop(week, table):
+    gates = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05\n[[gates]]\nmodel = "baseline"\nat_least = 0.9'
+    first, second = (week(table(400, noise=noise), gates)[1] for noise in (1, 9))
+    assert [run.info.gates[0].passed for run in (first, second)] == [True, False]
