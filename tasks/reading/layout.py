@@ -92,15 +92,24 @@ def _is_total(columns: list[pl.Series], row: int) -> bool:
 
 def _holds_sums(columns: list[pl.Series], rows: Ints) -> bool:
     """Whether the last row is a total without a label: each of its cells is the sum of those above."""
+    last = int(rows[-1])
+    filled = [values for values in columns if values[last] is not None]
+    if not all(not values.dtype.is_nested() and re.search(r"\d", str(values[last])) for values in filled):
+        return False
+    return all(_ends_in_its_sum(values, rows) for values in filled)
 
-    def numbers(values: pl.Series, rows: Ints) -> Floats:
-        text = values.gather(rows).cast(pl.String)
-        return read_numbers(text, ".").cast(pl.Float64).fill_null(0).to_numpy()
 
-    def is_sum(values: pl.Series) -> bool:
-        if np.abs(numbers(values, rows[-100:])).argmax() != len(rows[-100:]) - 1:  # spares a large table
-            return False
-        every = numbers(values, rows)
-        return int(np.count_nonzero(every)) > 4 and isclose(every[:-1].sum(), every[-1], rel_tol=1e-3)
+def _ends_in_its_sum(values: pl.Series, rows: Ints) -> bool:
+    tail = _numbers(values.gather(rows[-100:]))
+    if np.abs(tail).argmax() != len(tail) - 1:  # spares a large table
+        return False
+    every = _numbers(values.gather(rows))
+    return int(np.count_nonzero(every)) > 4 and isclose(every[:-1].sum(), every[-1], rel_tol=1e-3)
 
-    return all(is_sum(values) for values in columns if values[int(rows[-1])] is not None)
+
+def _numbers(values: pl.Series) -> Floats:
+    text = values.cast(pl.String)
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count():
+        numbers = read_numbers(text, ".").cast(pl.Float64)
+    return numbers.fill_null(0).to_numpy()
