@@ -49,6 +49,14 @@ def write_report(
         )
     )
     moved = [name for name, model in spec.models.items() if model.threshold is not None]
+    weighted = [
+        name
+        for name, model in spec.models.items()
+        if any(
+            key.endswith(("class_weight", "scale_pos_weight", "is_unbalance"))
+            for key in model.params | model.tune
+        )
+    ]
     tables: dict[str, Any] = {
         "columns": dataset.columns,
         "findings": pl.concat([dataset.findings, _warnings(models, plan, dataset)]),
@@ -72,7 +80,7 @@ def write_report(
             probabilistic=[model.name for model in models if model.cv and model.cv.probabilistic],
             choices=plan.choices,
             conclusion=conclusion,
-            readings=read_diagnostics(diagnostics, report, moved),
+            readings=read_diagnostics(diagnostics, report, moved, weighted),
             gates=gates,
         )
         history = history_frame([Past(run_dir, info, report), *past], dataset.name)

@@ -52,6 +52,11 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
         }
     )
     recipes = dict(_recipes(spec, dataset, estimators))
+    choices += [
+        Choice(key=f"models.{name}", value="skipped", reason=f"it does not do {dataset.spec.task}")
+        for name in models
+        if name not in recipes
+    ]
     spec = spec.model_copy(update={"models": {name: models[name] for name in recipes}})
     choices += [
         Choice(

@@ -34,7 +34,7 @@ def _make_recipe(name: str, spec: Spec, dataset: Dataset, estimator: object) -> 
         own = pickle_estimator(use if estimator is None else estimator, spec.folder, classification)
     else:
         own = None
-        _check_name(use, classification)
+        _check_name(use, classification, WrongTask)
     recipe = Recipe(
         use=use,
         params={key: _param(key, value, dataset, is_own) for key, value in model.params.items()},
@@ -100,14 +100,14 @@ def _parts(use: str, model: ModelSpec, classification: bool) -> tuple[str, ...]:
     return tuple(map(str, parts))
 
 
-def _check_name(name: str, classification: bool) -> None:
+def _check_name(name: str, classification: bool, wrong_task: type[FoldwiseError] = FoldwiseError) -> None:
     if name not in CATALOGUE:
         raise FoldwiseError(
             f'there is no model "{name}". {suggest(name, CATALOGUE)} For your own, write use = "module:attribute".'
         )
     if not CATALOGUE[name].estimator(classification):
         task = "classification" if classification else "regression"
-        raise WrongTask(f'"{name}" does not do {task}. `foldwise models` lists those that do.')
+        raise wrong_task(f'"{name}" does not do {task}. `foldwise models` lists those that do.')
     if not CATALOGUE[name].installed:
         raise FoldwiseError(f'{name} is not installed. Install foldwise with its "{name}" extra.')
 

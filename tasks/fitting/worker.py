@@ -54,9 +54,7 @@ def fit_split(problem: Problem, recipe: Recipe, split: Split, trials: list[Trial
     if output.scores is not None:
         arrays["scores"] = output.scores
     chosen = params | (
-        {"threshold": float(f"{threshold:.6g}")}
-        if recipe.threshold == "tune" and threshold is not None
-        else {}
+        {"threshold": threshold} if recipe.threshold == "tune" and threshold is not None else {}
     )
     facts = {
         "n_train": len(train),

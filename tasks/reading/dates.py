@@ -17,6 +17,7 @@ _SPELLINGS = [
     ("[0-9]{1,2}-[A-Za-z]{3,9}-[0-9]{2}", "%d-%B-%y", "%d-%B-%y"),
     ("[A-Za-z]{3,9}-[0-9]{1,2}-[0-9]{4}", "%B-%d-%Y", "%B-%d-%Y"),
 ]
+_MOST = 0.9  # of the cells, so that one mistyped date does not decide the order
 _STARTS_LIKE_A_DATE = r"^(?:[0-9]{1,4}|[A-Za-z]{3,9})[-/., ]+(?:[0-9]{1,4}|[A-Za-z]{3,9}[-/., ]+[0-9])"
 _VERSION = r"^[0-9]{1,2}\.[0-9]\.[0-9]{2}$|^[0-9]\.[0-9]{1,2}\.[0-9]{2}$"
 
@@ -76,7 +77,22 @@ def _closest_centuries(moments: pl.Series) -> pl.Series:
     return moments.dt.offset_by("-100y").zip_with(moments.dt.year() > last, moments)
 
 
-def days_spanned(moments: pl.Series) -> int:
+def choose_order(
+    readings: dict[str, pl.Series], cells: int, day_first: bool | None, year_first: bool | None
+) -> tuple[str, str | None]:
+    """The reading to use, and one that the user must still rule out."""
+    day, month, year = (readings[order].count() for order in ("day", "month", "year"))
+    usual = "month" if month > day or (month == day and day_first is False) else "day"
+    if year >= _MOST * cells and year_first is not False:
+        if year_first or max(day, month) < _MOST * cells:
+            return "year", None
+        # Most dates such as 31/01/24 could be read year first, but the wrong order scatters them over 31 years.
+        if _days_spanned(readings["year"]) < _days_spanned(readings[usual]):
+            return usual, "year"
+    return usual, "month" if day == month and day_first is None else None
+
+
+def _days_spanned(moments: pl.Series) -> int:
     return int(np.ptp(moments.drop_nulls().cast(pl.Date).to_physical().to_numpy()))
 
 

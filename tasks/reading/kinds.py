@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.data_spec import DataSpec
-from foldwise.tasks.reading.dates import days_spanned, may_be_dates, plain_dates, read_dates
+from foldwise.tasks.reading.dates import choose_order, may_be_dates, plain_dates, read_dates
 from foldwise.tasks.reading.identifiers import named_like_id
 from foldwise.tasks.reading.markers import MARKERS_IN_TEXT, blanked, markers_in, trimmed
 from foldwise.tasks.reading.notes import Notes, counted, quoted
@@ -157,33 +157,19 @@ class _Typist:
         return self._as_numbers(column, digits, digits.cast(pl.Float64))
 
     def _as_dates(self, column: Column, text: pl.Series) -> pl.Series | None:
-        spec, readings = self.spec, read_dates(text)
-        preferred = ["year"] * bool(spec.year_first) + ["month"] * (spec.day_first is False) + list(readings)
-        fewest = min(reading.null_count() for reading in readings.values())
-        order, *others = (o for o in dict.fromkeys(preferred) if readings[o].null_count() == fewest)
+        readings = read_dates(text)
+        order, doubt = choose_order(readings, text.count(), self.spec.day_first, self.spec.year_first)
         dates = readings[order]
         if self._has_strays(column, text, dates, "dates"):
             return None
-        # Most dates such as 31/01/24 could be read year first, but the wrong order scatters them over 31 years.
-        if (
-            "year" in others
-            and spec.year_first is None
-            and days_spanned(readings["year"]) < days_spanned(dates)
-        ):
-            doubt, rival, key = f"the {order} or the year", "year", "year_first"
-        elif order != "year" and {"day", "month"} & set(others) and spec.day_first is None:
-            doubt, rival, key = "the day or the month", "month", "day_first"
-        else:
-            if not {"day", "month"} & set(others):
-                self._find(
-                    "retyped", column, f"was read as dates with the {order} first, as that order fits best."
-                )
-            return plain_dates(dates)
-        if len(differing := where(dates.ne_missing(readings[rival]))):
+        if doubt and len(differing := where(dates.ne_missing(readings[doubt]))):
             column.problem = (
-                f'in column "{column.name}", either {doubt} may come first in '
-                f"{self.table.examples(text, differing)}. Set data.{key} to true or false."
+                f'in column "{column.name}", either the {order} or the {doubt} may come first in '
+                f"{self.table.examples(text, differing)}. "
+                f"Set data.{'year' if doubt == 'year' else 'day'}_first to true or false."
             )
+        elif order == "year" or readings["day"].null_count() != readings["month"].null_count():
+            self._find("retyped", column, f"was read as dates with the {order} first.")
         return plain_dates(dates)
 
     def _has_strays(self, column: Column, text: pl.Series, read: pl.Series, what: str) -> bool:

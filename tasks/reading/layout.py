@@ -19,6 +19,7 @@ TOP_ROWS = 60  # the header is looked for among these
 Rows = Sequence[Sequence[str]]
 
 _NUMBER = re.compile(r"'?[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?'?")
+_AMOUNT = re.compile(r"\W*\d[\d.,' ]*\W*")
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
@@ -91,17 +92,21 @@ def _is_total(columns: list[pl.Series], row: int) -> bool:
 
 
 def _holds_sums(columns: list[pl.Series], rows: Ints) -> bool:
-    """Whether the last row is a total without a label: each of its cells is the sum of those above."""
-    last = int(rows[-1])
-    filled = [values for values in columns if values[last] is not None]
-    if not all(not values.dtype.is_nested() and re.search(r"\d", str(values[last])) for values in filled):
+    """Whether the last row is a total by its numbers: one is clearly a sum, and most are a sum or a mean."""
+    amounts = [values for values in columns if values.dtype.is_numeric() or values.dtype == pl.String]
+    amounts = [values for values in amounts if _AMOUNT.fullmatch(str(values[int(rows[-1])]))]
+    if not any(_clearly_ends_in_its_sum(values, rows) for values in amounts):
         return False
-    return all(_ends_in_its_sum(values, rows) for values in filled)
+    summaries = 0
+    for values in amounts:
+        every = _numbers(values.gather(rows))
+        summaries += any(isclose(how(every[:-1]), every[-1], rel_tol=1e-2) for how in (np.sum, np.mean))
+    return summaries > len(amounts) / 2
 
 
-def _ends_in_its_sum(values: pl.Series, rows: Ints) -> bool:
+def _clearly_ends_in_its_sum(values: pl.Series, rows: Ints) -> bool:
     tail = _numbers(values.gather(rows[-100:]))
-    if np.abs(tail).argmax() != len(tail) - 1:  # spares a large table
+    if np.abs(tail).argmax() != len(tail) - 1:  # which also spares a large table
         return False
     every = _numbers(values.gather(rows))
     return int(np.count_nonzero(every)) > 4 and isclose(every[:-1].sum(), every[-1], rel_tol=1e-3)

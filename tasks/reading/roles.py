@@ -95,16 +95,14 @@ def _group_and_time(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
         )
     if spec.time is None:
-        reason = "data.group is set" if group else "no date column makes the rows a time series"
-        if not group:
-            time = find_time(
-                [column for column in free if column.kind == "date"], target, has_own_order, notes
-            )
+        time = find_time(
+            [column for column in free if column.kind == "date"], target, spec, has_own_order, notes
+        )
         # A doubt is not pinned, or `init` would answer it for the user, and later reports would keep quiet.
         if time:
             notes.choose("time", time.name, "the target is autocorrelated along it")
         elif not notes.has("possible_time_series"):
-            notes.choose("time", False, reason)
+            notes.choose("time", False, "no date column makes the rows a time series")
     if time and time.problem:
         raise FoldwiseError(time.problem)
     if time and (gaps := time.values.null_count()):

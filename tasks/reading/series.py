@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from foldwise.schemas.arrays import Floats, Ints
+from foldwise.schemas.data_spec import DataSpec
 from foldwise.tasks.reading.labels import Target
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Column, ranks
@@ -17,20 +18,29 @@ IN_ORDER = 0.95  # of the steps from one row to the next go the same way
 _BIRTH = re.compile(r"birth|born|(^|[\W_])dob($|[\W_])", re.IGNORECASE)
 
 
-def find_time(dates: list[Column], target: Target, has_own_order: bool, notes: Notes) -> Column | None:
+def find_time(
+    dates: list[Column], target: Target, spec: DataSpec, has_own_order: bool, notes: Notes
+) -> Column | None:
     """The date column to split by. A query has no row order, so there the autocorrelation alone decides."""
+
+    def obstacle(column: Column, dated: Ints) -> str | None:
+        if len(dated) < MOSTLY_DATED * len(column.values) or (has_own_order and not _in_order(dated)):
+            return "the rows are not all in that order"
+        if spec.group:
+            return "data.group is set"
+        # It may be ignored because it records the outcome, and no row order speaks for it.
+        return "it is listed under data.ignore" if column.name in spec.ignore and not has_own_order else None
+
     found = []
     for column in dates:
         moments = ranks(column.values)
         if not _BIRTH.search(column.name) and (correlation := autocorrelation(moments, target)):
-            dated = moments[moments >= 0]
-            usable = len(dated) >= MOSTLY_DATED * len(moments) and (not has_own_order or _in_order(dated))
-            found.append((usable, correlation, column.name, column))
+            found.append((obstacle(column, moments[moments >= 0]), correlation, column.name, column))
     if not found:
         return None
-    usable, correlation, name, column = max(found, key=lambda candidate: candidate[:3])
+    why_not, correlation, name, column = max(found, key=lambda one: (not one[0], *one[1:3]))
     evidence = f'The target is autocorrelated along "{name}" ({correlation:.2f} from one moment to the next)'
-    if usable:
+    if not why_not:
         advice = "Set data.time = false for shuffled splits."
         notes.find(
             "time_series",
@@ -38,9 +48,11 @@ def find_time(dates: list[Column], target: Target, has_own_order: bool, notes: N
             f"{evidence}, so models train on the past and are tested on the future. {advice}",
         )
         return column
-    obstacle = "the rows are not all in that order"
-    advice = f'If the models are to predict the future, set data.time = "{name}"; if not, false.'
-    notes.find("possible_time_series", name, f"{evidence}, but {obstacle}, so splits are shuffled. {advice}")
+    advice = (
+        "If that date is known before the outcome and the models are to predict the future, "
+        f'set data.time = "{name}"; if not, set data.time = false.'
+    )
+    notes.find("possible_time_series", name, f"{evidence}, but {why_not}, so splits are shuffled. {advice}")
     return None
 
 

@@ -107,7 +107,9 @@ def _from_frame(frame: Any, notes: Notes) -> Table:
     if isinstance(frame, pl.DataFrame):
         columns = frame.get_columns()
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        is_dates = frame.index.dtype.name.startswith(("datetime", "period"))
+        if frame.index.inferred_type == "period":
+            frame = frame.to_timestamp()
+        is_dates = frame.index.inferred_type.startswith("date")
         if any(name not in frame.columns and (is_dates or name is not None) for name in frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)  # such an index holds data
         columns = [_from_pandas(values) for _, values in frame.items()]

@@ -49,12 +49,22 @@ def _top_rows(book: fastexcel.ExcelReader, sheet: str) -> list[list[str]]:
     return [[cell or "" for cell in row] for row in top.to_polars().rows()]
 
 
+def _heads(top: list[list[str]], spec: DataSpec) -> bool:
+    """Whether the target is in the header. A data dictionary names it too, but in a row like those above."""
+    widths = [sum(map(bool, row)) for row in top]
+    at = next(at for at, row in enumerate(top) if names_target(row, spec))
+    return widths[at] > max(widths[:at], default=0)
+
+
 def _choose_sheet(book: fastexcel.ExcelReader, spec: DataSpec, notes: Notes) -> str:
     sheets = book.sheet_names
     if spec.sheet is None:
         tops = [_top_rows(book, sheet) for sheet in sheets]
         naming = [any(names_target(row, spec) for row in top) and len(top) > 2 for top in tops]
-        best = max(range(len(sheets)), key=lambda at: (naming[at], naming[at] or len(tops[at])))
+        best = max(
+            range(len(sheets)),
+            key=lambda at: (naming[at], _heads(tops[at], spec) if naming[at] else len(tops[at])),
+        )
         several = f"; {sum(naming)} sheets do, and no other is read" if sum(naming) > 1 else ""
         notes.choose("sheet", sheets[best], f"it names the target{several}" if any(naming) else "it has rows")
         return sheets[best]

@@ -8,7 +8,7 @@ from foldwise.tasks.render import facts, tables
 from foldwise.tasks.render.methods import TESTS
 from foldwise.tasks.render.plots import views
 from foldwise.tasks.render.tables import Column, Table, score_column, words_column
-from foldwise.tasks.render.text import MISSING, Digits, p_value
+from foldwise.tasks.render.text import MISSING, Digits, p_value, setting
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.words import listed, percent
 
@@ -104,12 +104,15 @@ def members(run: Run) -> Table:
 
 
 def tuning(run: Run) -> Table:
-    chosen = facts.in_rank_order(run, run.tuning.filter(pl.col("scheme") == "cv"))
+    shown = [
+        setting(float(v)) if key == "threshold" else v for key, v in run.tuning["parameter", "value"].rows()
+    ]
+    tuned = run.tuning.with_columns(value=pl.Series(shown, dtype=pl.String))
+    chosen = facts.in_rank_order(run, tuned.filter(scheme="cv"))
     searches = chosen.partition_by("model", "parameter") if chosen.height else []
     keys = [(search["model"][0], search["parameter"][0]) for search in searches]
     final = {
-        (row["model"], row["parameter"]): row["value"]
-        for row in run.tuning.filter(scheme="apparent").to_dicts()
+        (row["model"], row["parameter"]): row["value"] for row in tuned.filter(scheme="apparent").to_dicts()
     }
     table = [
         words_column("model", [model for model, _ in keys]),
@@ -125,7 +128,7 @@ def _how_often(values: pl.Series) -> str:
     tally = values.value_counts().sort("count", "value", descending=[True, False])
     numbers = values.cast(pl.Float64, strict=False)
     if tally.height > min(6, len(values) - 1) > 1 and not numbers.has_nulls():
-        return "from {:.3g} to {:.3g}, median {:.3g}".format(*np.quantile(numbers.to_numpy(), [0, 1, 0.5]))
+        return "from {} to {}, median {}".format(*map(setting, np.quantile(numbers.to_numpy(), [0, 1, 0.5])))
     return "; ".join(f"{value} ({times} of {len(values)} splits)" for value, times in tally.rows())
 
 

@@ -74,3 +74,9 @@ def plural(number: int, noun: str) -> str:
 
 def capital(words: str) -> str:
     return words[:1].upper() + words[1:]
+
+
+def setting(value: float) -> str:
+    """Three digits, counted from 1 when that is near: a threshold of 0.99998 is not one of 1."""
+    more = int(-math.log10(abs(1 - value))) if 0 < abs(1 - value) < 0.1 else 0
+    return f"{value:.{3 + more}g}"

@@ -5,7 +5,7 @@ import polars as pl
 
 from foldwise.schemas.result import Batch, Run
 from foldwise.tasks.render import facts
-from foldwise.tasks.render.text import capital, count, per_hundred, plural
+from foldwise.tasks.render.text import capital, count, per_hundred, plural, setting
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.words import listed
 
@@ -90,7 +90,7 @@ def _thresholds(run: Run) -> list[str]:
         on_all_rows = tuned.filter(scheme="apparent")
         value = np.median((on_all_rows if on_all_rows.height else tuned)["value"].cast(pl.Float64).to_numpy())
         source = "on all rows" if on_all_rows.height else "the median over the splits"
-        sentences.append(f"The tuned threshold of {tuned['model'][0]} is {value:.3g} ({source}).")
+        sentences.append(f"The tuned threshold of {tuned['model'][0]} is {setting(value)} ({source}).")
     return sentences
 
 

@@ -24,9 +24,15 @@ class Losses(NamedTuple):
 
 
 def read_diagnostics(
-    diagnostics: DataFrame[Diagnostics], report: DataFrame[Report], moved: Collection[str] = ()
+    diagnostics: DataFrame[Diagnostics],
+    report: DataFrame[Report],
+    moved: Collection[str] = (),
+    weighted: Collection[str] = (),
 ) -> list[Reading]:
-    """`moved` are the models with a threshold, which adds wrong labels on purpose."""
+    """`moved` are the models with a threshold, which adds wrong labels on purpose.
+
+    Class weights skew the probabilities too, so no loss here says how well the `weighted` models fit.
+    """
     found: dict[str, dict[str, Values]] = defaultdict(lambda: defaultdict(dict))
     for row in diagnostics.drop_nulls("value").iter_rows(named=True):
         found[row["diagnostic"]][row["model"]][row["quantity"], row["step"]] = row["value"]
@@ -41,6 +47,7 @@ def read_diagnostics(
             terms["variance", None] > MUCH_VARIANCE * terms["loss", None],
         )
         for model, terms in found["squared_loss"].items()
+        if model not in weighted
     }
     # Labels come first: every classifier has them, and poor calibration does not blur their errors.
     labels = {
@@ -51,7 +58,7 @@ def read_diagnostics(
             terms["gross_variance", None] > MUCH_GROSS_VARIANCE * terms["loss", None],
         )
         for model, terms in found["zero_one_loss"].items()
-        if model not in moved
+        if model not in (*moved, *weighted)
     }
     tiny = (
         NEGLIGIBLE_ERROR_RATE

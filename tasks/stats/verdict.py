@@ -129,11 +129,11 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
     contest = standing.contest
     outdone = contest.sign * standing.flag_all >= contest.sign * contest.estimates[standing.leader]
-    if not outdone or contest.metric == "recall":
+    if not outdone or contest.metric == "recall" or set(contest.estimates) <= set(standing.at_chance):
         return None
     return (
         f"Flagging every row, with no model, would score {number(standing.flag_all, 3)} {contest.label}, which "
-        f'{standing.leader} does not beat. Before you choose, give the models threshold = "tune".'
+        f'{standing.leader} does not beat. Choose no model yet, and give threshold = "tune" to any that lacks it.'
     )
 
 

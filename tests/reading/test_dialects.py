@@ -135,6 +135,12 @@ def test_two_digit_years_are_not_taken_for_days(load):
     assert column(load, ["05/01/22", "31/01/23"] * 2)[:2] == [date(2022, 1, 5), date(2023, 1, 31)]
 
 
+def test_one_mistyped_date_does_not_put_the_year_first(load):
+    cells = [f"{day:02}/01/23" for day in range(1, 31)] + ["31/04/23"]
+    with pytest.raises(FoldwiseError, match=r'except in 1 row .line 32: "31/04/23"'):
+        column(load, cells)
+
+
 def test_two_digit_years_keep_their_order(load):
     assert [day.year for day in column(load, ["3/27/45", "3/27/60", "3/27/85", "3/27/03"])] == [
         1945,
@@ -150,7 +156,9 @@ def test_a_number_on_another_scale_is_refused(load, usual, odd):
         column(load, [usual.format(n) for n in range(1, 31)] + [odd])
 
 
-@pytest.mark.parametrize(("last", "rows"), [(";;21,6", 6), (";21;21,6", 6), (";20;21,6", 7), (";;9", 7)])
+@pytest.mark.parametrize(
+    ("last", "rows"), [(";;21,6", 6), (";21;21,6", 6), ("Gesamt;3,5;21,6", 6), (";20;21,6", 7), (";;9", 7)]
+)
 def test_a_last_row_of_sums_needs_no_label(load, last, rows):
     lines = [f"{'ab'[n % 2]};{n};{n},1" for n in range(1, 7)]
     dataset = load("\n".join(["kind;n;y", *lines, last]), ignore=["n"])

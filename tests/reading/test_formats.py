@@ -166,3 +166,10 @@ def test_pandas_needs_no_pyarrow_and_reading_no_scikit_learn():
 def test_too_many_columns_are_refused(load):
     with pytest.raises(FoldwiseError, match="limit is 20,000"):
         load(pl.DataFrame({f"x{at}": [1] for at in range(20_001)}))
+
+
+def test_a_data_dictionary_is_not_taken_for_the_table(load, noise, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        pl.DataFrame({"column": list("yabc"), "meaning": "a measurement"}).write_excel(book, "about")
+        noise.write_excel(book, "rows")
+    assert load(tmp_path / "t.xlsx").spec.sheet == "rows"

@@ -198,4 +198,11 @@ def test_an_unnamed_index_of_dates_orders_the_rows(load, series):
     frame = pd.DataFrame(
         series.drop("day").to_dict(as_series=False), index=pd.date_range("2020", periods=200)
     )
-    assert list(load(frame).times) == list(load(frame.to_period()).times) == list(range(200))
+    for index in (frame.index, pd.period_range("2020", periods=200, freq="W"), frame.index.date):
+        assert list(load(frame.set_axis(index)).times) == list(range(200))
+
+
+def test_a_group_does_not_hide_a_time_series(load, series, found):
+    panel = series.with_columns(user_id=np.arange(200) % 50).sample(fraction=1, shuffle=True, seed=1)
+    assert found(load(panel), "possible_time_series") == ["day"]  # and again once the group is pinned
+    assert not found(load(panel, time=False), "possible_time_series")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from foldwise.tasks.render.plots.labels import text_width, wrap
 from foldwise.tasks.render.plots.rows import tied_groups
-from foldwise.tasks.render.text import Digits, per_hundred, plain
+from foldwise.tasks.render.text import Digits, per_hundred, plain, setting
 
 
 @given(st.text())
@@ -52,3 +52,7 @@ def test_long_names_that_differ_at_the_end_stay_distinct():
 def test_bars_join_the_longest_runs_of_ranks_within_the_critical_difference():
     assert tied_groups([1.0, 1.5, 2.1, 2.9, 5.0], 1.25) == [(0, 2), (2, 3)]
     assert tied_groups([1.0, 3.0], 1.25) == []
+
+
+def test_a_threshold_near_one_keeps_its_digits():
+    assert list(map(setting, [0.23456, 0.99998412, 1.0, 400.0])) == ["0.235", "0.9999841", "1", "400"]
