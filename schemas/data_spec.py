@@ -7,8 +7,13 @@ from pydantic import AfterValidator, Field
 
 from foldwise.schemas.section import Section
 
-MAX_LEVELS = 50  # of a category; catalogue models merge the rarer ones
+MANY_LEVELS = 50
 Task = Literal["classification", "regression"]
+
+
+def most_levels(rows: int) -> int:
+    """How many one-hot columns a category may take. Each is dense, so a longer table affords fewer."""
+    return min(max(2_500_000 // rows, MANY_LEVELS), 250)
 
 
 def _local(path: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from foldwise.schemas.dataset import Dataset
+from foldwise.schemas.design import Design
 from foldwise.schemas.frames import DataFrame, Report
 from foldwise.schemas.result import GateResult
 from foldwise.schemas.spec import Gate, Spec
@@ -17,18 +18,18 @@ _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
 
 
 @task("gate", after="report")
-def check_gates(report: DataFrame[Report], dataset: Dataset, spec: Spec) -> list[GateResult]:
+def check_gates(report: DataFrame[Report], dataset: Dataset, design: Design, spec: Spec) -> list[GateResult]:
     results = []
     for gate in spec.gates:
         metric = gate.metric or spec.score.metrics[0]
-        for passed, text in _judge(gate, metric, report, dataset, spec):
+        for passed, text in _judge(gate, metric, report, dataset, design, spec):
             results.append(GateResult(model=gate.model, metric=metric, passed=passed, text=text))
             log(f"{'Passed' if passed else 'Failed'}: {text}")
     return results
 
 
 def _judge(
-    gate: Gate, metric: str, report: DataFrame[Report], dataset: Dataset, spec: Spec
+    gate: Gate, metric: str, report: DataFrame[Report], dataset: Dataset, design: Design, spec: Spec
 ) -> Iterator[tuple[bool, str]]:
     row = report.filter(model=gate.model, metric=metric).row(0, named=True)
     value, label = row["estimate"], METRICS[metric].label
@@ -44,7 +45,7 @@ def _judge(
     if gate.at_most is not None:
         yield value <= gate.at_most + _ROUNDING, f"{has}, and may have at most {gate.at_most:g}."
     if gate.max_drop is not None:
-        passed, words = _judge_drop(gate, metric, value, dataset, spec)
+        passed, words = _judge_drop(gate, metric, value, dataset, design, spec)
         yield passed, f"{has}, {words}"
     if gate.unbeaten:
         why = {"beaten": "another model beats it", "untested": "this run has no test of that"}.get(
@@ -56,12 +57,16 @@ def _judge(
         )
 
 
-def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, spec: Spec) -> tuple[bool, str]:
+def _judge_drop(
+    gate: Gate, metric: str, value: float, dataset: Dataset, design: Design, spec: Spec
+) -> tuple[bool, str]:
     chose_positive = dataset.positive is not None and all(c.key != "data.positive" for c in dataset.choices)
     for run_dir, info in stored_runs(spec.out / spec.name):
         # A run without this gate, such as a quick look at bad data, must not become the standard.
         outcomes = {held.passed for held in info.gates if (held.model, held.metric) == (gate.model, metric)}
         if outcomes != {True} or (info.task, info.target) != (dataset.spec.task, dataset.spec.target):
+            continue
+        if _kind(info.design) != _kind(design):
             continue
         if info.positive != dataset.positive_label:
             if chose_positive:
@@ -78,4 +83,9 @@ def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, spec: S
             passed,
             f"against {number(before, 4)} in run {info.run_id}, and may worsen by {gate.max_drop:g} at most.",
         )
-    return True, "and no earlier run has passed this gate to compare it with."
+    return True, "and no earlier run with this kind of split has passed this gate to compare it with."
+
+
+def _kind(design: Design) -> tuple[object, ...]:
+    """Shuffled rows score far better than the future or new groups do, so one is no standard for the other."""
+    return design.method, design.in_time_order, design.grouped and not design.copies_only

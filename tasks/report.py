@@ -48,6 +48,7 @@ def write_report(
             SHOWN_RUNS - 1,
         )
     )
+    conclusion = _mindful_of_gates(conclusion, gates, spec.compare.reference)
     moved = [name for name, model in spec.models.items() if model.threshold is not None]
     weighted = [
         name
@@ -95,6 +96,16 @@ def write_report(
     run = save(study, started, make)
     log(f"{run.verdict} Report: {run.run_dir / 'report.html'}")
     return run
+
+
+def _mindful_of_gates(conclusion: Conclusion, gates: list[GateResult], reference: str | None) -> Conclusion:
+    """The recommendation is the line that gets forwarded, so it must not hide its own model's failed gate."""
+    switches = (one.model for one in conclusion.decisions if one.decision == "switch")
+    model = next(switches, reference or conclusion.leader)
+    if conclusion.recommendation and any(gate.model == model and not gate.passed for gate in gates):
+        words = f"{conclusion.recommendation} But {model} fails a gate."
+        return conclusion.model_copy(update={"recommendation": words})
+    return conclusion
 
 
 def _about_the_data(dataset: Dataset) -> dict[str, Any]:

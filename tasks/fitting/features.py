@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.schemas.arrays import Array, Floats, Ints
-from foldwise.schemas.data_spec import MAX_LEVELS
+from foldwise.schemas.data_spec import most_levels
 
 MIN_LEVEL_ROWS = 2
 
@@ -24,12 +24,12 @@ class Features:
     levels: tuple[int, ...]
 
 
-def _level_columns(codes: Array, levels: int) -> Ints:
+def _level_columns(codes: Array, levels: int, most: int) -> Ints:
     """Each level's one-hot column. Rare and unseen levels share the last one, or have none (-1)."""
     counts = np.bincount(codes, minlength=levels)
     common = counts >= MIN_LEVEL_ROWS
-    if common.sum() >= MAX_LEVELS:
-        common[np.argsort(counts, kind="stable")[: -(MAX_LEVELS - 1)]] = False
+    if common.sum() >= most:
+        common[np.argsort(counts, kind="stable")[: -(most - 1)]] = False
     shared = common.sum() if counts[~common].any() else -1
     return np.where(common, common.cumsum() - 1, shared)
 
@@ -45,7 +45,7 @@ class Preparation:
         self.medians = np.array([np.median(values) if len(values) else 0.0 for values in known])
         self.flagged = np.array([len(values) < len(train) for values in known], dtype=bool)
         self.columns = [
-            _level_columns(codes.take(train), levels)
+            _level_columns(codes.take(train), levels, most_levels(len(codes)))
             for codes, levels in zip(features.codes, features.levels, strict=True)
         ]
         self.scaling = None

@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from foldwise.schemas.data_spec import MAX_LEVELS
+from foldwise.schemas.data_spec import most_levels
 from foldwise.tasks.fitting.problem import Job, Problem
 from foldwise.tasks.fitting.recipe import Recipe, build, is_plain
 
@@ -46,7 +46,7 @@ def code_fingerprint() -> dict[str, str]:
     sources = [*sorted(here.glob("*.py")), here.parent / "stats" / "metrics.py"]
     return {
         "python": "{}.{}".format(*sys.version_info),
-        "fitting code": digest(MAX_LEVELS, *(source.read_text("utf-8") for source in sources))[:16],
+        "fitting code": digest(*(source.read_text("utf-8") for source in sources))[:16],
         **versions("numpy", "scipy", "scikit-learn", "xgboost", "xgboost-cpu", "lightgbm"),
     }
 
@@ -54,7 +54,7 @@ def code_fingerprint() -> dict[str, str]:
 def problem_key(problem: Problem) -> str:
     features, layout = problem.features, problem.splits.layout
     return digest(
-        *(code_fingerprint(), platform.machine(), problem.splits.seed),
+        *(code_fingerprint(), platform.machine(), problem.splits.seed, most_levels(len(problem.y))),
         *(
             features.numbers,
             features.codes,

@@ -7,7 +7,7 @@ from math import prod
 import polars as pl
 import psutil
 
-from foldwise.schemas.data_spec import MAX_LEVELS
+from foldwise.schemas.data_spec import most_levels
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError, WrongTask, suggest
 from foldwise.schemas.spec import BootstrapSpec, Spec
@@ -18,7 +18,7 @@ from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
 from foldwise.tasks.fitting.roster import make_recipe
 from foldwise.tasks.fitting.splits import Splits
-from foldwise.tasks.stats.designs import check_test
+from foldwise.tasks.stats.designs import check_margin, check_test
 from foldwise.tasks.stats.metrics import METRICS, metrics_for
 from foldwise.tasks.stats.samples import target_of
 
@@ -69,6 +69,7 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     ]
     _check_references(spec, dataset)
     check_test(spec.compare.test, design, metrics[0])
+    check_margin(spec.compare, metrics[0])
     too_slow = _too_slow(spec, recipes, len(dataset.y))
     per_model = design.splits + design.rounds + bool(design.rounds)
     fits = per_model * sum(fits_per_split(recipe) for name, recipe in recipes.items() if name not in too_slow)
@@ -166,7 +167,9 @@ def _check_size(dataset: Dataset, fits: int) -> None:
         raise FoldwiseError(
             f"The plan needs {fits:,} fits, and the limit is {MAX_FITS:,}. Use fewer repeats, rounds or candidates."
         )
-    width = sum(min(c.n_unique(), MAX_LEVELS) if c.dtype == pl.String else 1 for c in dataset.features)
+    width = sum(
+        min(c.n_unique(), most_levels(len(c))) if c.dtype == pl.String else 1 for c in dataset.features
+    )
     needed, memory = 2 * 8 * width * len(dataset.y), psutil.virtual_memory().total
     if needed > memory:
         raise FoldwiseError(

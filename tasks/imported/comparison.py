@@ -24,7 +24,7 @@ from foldwise.tasks.imported.score_table import (
 )
 from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.decisions import decide
-from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, suitable_tests
+from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, check_margin, suitable_tests
 from foldwise.tasks.stats.metrics import mean_of_defined
 from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_verdict
 from foldwise.tasks.stats.significance import Outcome, fold_test, mean_and_spread, sign_test
@@ -111,6 +111,7 @@ def _rules(table: pl.DataFrame, **options: Any) -> CompareSpec:
         )
     if rules.test not in (None, "wilcoxon", *T_TESTS, *FIVE_BY_TWO_TESTS):
         raise FoldwiseError(f"{rules.test} needs each row's prediction, and a table of scores has none.")
+    check_margin(rules, table["metric"][0])
     return rules
 
 

@@ -58,7 +58,7 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
     roles = assign_roles(columns, target, spec, frame is not None or spec.query is None, notes)
     times = ranks(roles.time.values) if roles.time else None
     groups = None if roles.time else tie_rows(roles.features, labels, roles.group, spec.copies, notes)
-    stop_leaks(roles.features, labels, target, groups, spec.keep, notes)
+    stop_leaks(roles.features, labels, target, groups, times, spec.keep, notes)
     return Dataset(
         name=name,
         spec=spec.model_copy(update=notes.pinned),

@@ -19,7 +19,13 @@ SUSPICIOUS_FOR_CLASSES, SUSPICIOUS_FOR_AMOUNTS = 0.8, 0.93
 
 
 def stop_leaks(
-    features: list[Column], column: Column, target: Target, groups: Ints | None, keep: list[str], notes: Notes
+    features: list[Column],
+    column: Column,
+    target: Target,
+    groups: Ints | None,
+    times: Ints | None,
+    keep: list[str],
+    notes: Notes,
 ) -> None:
     """Refuse features that restate the target, unless they are kept, and name those that come close."""
     rows = _sample(target, groups)
@@ -59,8 +65,11 @@ def stop_leaks(
             "or under data.keep if they really are known before the outcome."
         )
     named = {name for names, _ in leaks for name in names}
+    bar = SUSPICIOUS_FOR_AMOUNTS if is_amount else SUSPICIOUS_FOR_CLASSES
+    if times is not None:  # a feature that merely rises with time would pass for the date itself
+        bar = max(bar, 1 - (1 - _skill(times[rows], y, is_amount)) / 4)
     for name in sorted(skills.keys() - named, key=lambda name: (-skills[name], name))[:5]:
-        if skills[name] >= (SUSPICIOUS_FOR_AMOUNTS if is_amount else SUSPICIOUS_FOR_CLASSES):
+        if skills[name] >= bar:
             notes.find(
                 "suspicious_feature",
                 name,

@@ -25,6 +25,7 @@ FINDINGS: dict[str, Severity] = {
     "nested_column": "warning",
     "constant_column": "info",
     "many_levels": "info",
+    "merged_levels": "warning",
     "row_number": "info",
     "id_column": "info",
     "free_text": "info",

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from foldwise.schemas.data_spec import MAX_LEVELS, DataSpec
+from foldwise.schemas.data_spec import MANY_LEVELS, DataSpec, most_levels
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.groups import find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
@@ -134,9 +134,16 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
         notes.find("constant_column", name, f'Column "{name}" never varies, so no model can learn from it.')
     if column.values.dtype != pl.String:
         return
-    if column.distinct > MAX_LEVELS:
-        message = f'Column "{name}" has {column.distinct:,} levels; catalogue models merge the rare ones.'
-        notes.find("many_levels", name, message)
+    has, most = f'Column "{name}" has {column.distinct:,} levels', most_levels(len(column.values))
+    if column.distinct > most:
+        merged = 1 - column.present.unique_counts().top_k(most - 1).sum() / len(column.present)
+        message = (
+            f"{has}. Catalogue models keep the {most - 1} commonest and merge the rest, which hold {merged:.0%} "
+            "of its rows. To use them all, encode it in a pipeline of your own."
+        )
+        notes.find("merged_levels", name, message)
+    elif column.distinct > MANY_LEVELS:
+        notes.find("many_levels", name, f"{has}, and catalogue models give each a column.")
     elif alike := alike_labels(column, spec):
         message = (
             f'Column "{name}" has the levels {quoted(alike)}, which stay apart unless data.merge joins them.'

@@ -62,7 +62,8 @@ def _caught_and_flagged(run: Run, model: str) -> str:
 
 def _confused_classes(run: Run, model: str) -> str:
     matrix, labels = facts.confusion_matrix(run, model), list(run.info.classes)
-    words = f"Of 100 rows, {model} labels {per_hundred(matrix.trace() / matrix.sum())} right."
+    words = f"Of 100 rows, {model} labels {per_hundred(matrix.trace() / matrix.sum())} right"
+    words += f"; always naming the largest class gets {per_hundred(matrix.sum(axis=1).max() / matrix.sum())}."
     mistakes = matrix - np.diag(matrix.diagonal())
     if not mistakes.any():
         return words
@@ -77,7 +78,7 @@ def remarks(run: Run) -> list[str]:
     """What the comparison adds to the verdict, and its rulings on the best few challengers of a reference."""
     conclusion = run.info.conclusion
     # Without their "Switch to" or "Keep", which would read as rival recommendations.
-    others = [one for one in conclusion.decisions[:3] if one.text != conclusion.recommendation]
+    others = [one for one in conclusion.decisions[:3] if one.text not in (conclusion.recommendation or "")]
     others = [one for one in others if one.text.partition(": ")[2].partition(")")[0] not in run.verdict]
     rulings = [f"As for {one.model}: {one.text.partition(': ')[2]}" for one in others if one.p_adjusted]
     return [*conclusion.notes, *rulings, *_thresholds(run)]

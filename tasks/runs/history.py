@@ -51,8 +51,10 @@ def history_frame(runs: list[Past], dataset: str) -> DataFrame[History]:
 
 def changes_since(last: Past, run: Run) -> list[str]:
     before, now = last.info, run.info
-    changes = []
-    if before.data_hash != now.data_hash:
+    changes, keys = [], _changed_keys(last, run) if before.spec_hash != now.spec_hash else ""
+    if before.data_hash != now.data_hash and before.rows == now.rows and " data." in keys:
+        changes.append("The columns in use differ, which the change of spec may explain.")
+    elif before.data_hash != now.data_hash:
         rows = (
             f"{before.rows:,} rows became {now.rows:,}"
             if before.rows != now.rows
@@ -60,7 +62,7 @@ def changes_since(last: Past, run: Run) -> list[str]:
         )
         changes.append(f"The data changed ({rows}).")
     if before.spec_hash != now.spec_hash:
-        changes.append(f"The spec changed{_changed_keys(last, run)}.")
+        changes.append(f"The spec changed{keys}.")
     if libraries := [name for name in now.versions if before.versions.get(name) != now.versions[name]]:
         moves = (
             f"{name} {before.versions.get(name, 'absent')} to {now.versions[name]}" for name in libraries

@@ -1,8 +1,11 @@
-"""Which tests suit which design."""
+"""Which tests suit which design, and refusals of a `[compare]` that cannot work."""
+
+from math import inf
 
 from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError
-from foldwise.schemas.spec import Test
+from foldwise.schemas.spec import CompareSpec, Test
+from foldwise.tasks.stats.metrics import METRICS
 
 FEWEST_FOR_DELONG = 20  # test rows of a class; on fewer, its normal approximation finds false winners
 T_TESTS: tuple[Test, ...] = ("calibrated_t", "guarded_t", "corrected_t", "paired_t")
@@ -54,6 +57,16 @@ def check_test(test: Test | None, design: Design, metric: str) -> Test | None:
         return test or next(iter(suitable), None)
     instead = "Remove the key" + (f", or choose {' or '.join(suitable)}." if suitable else ", or use folds.")
     raise FoldwiseError(f'compare.test is "{test}", but {_objection(test, design)}. {instead}')
+
+
+def check_margin(rules: CompareSpec, metric: str) -> None:
+    low, high = METRICS[metric].bounds if metric in METRICS else (0, inf)
+    span = 1 if metric == "r2" else high - low
+    if (rules.negligible or 0) >= span / 2:
+        raise FoldwiseError(
+            f"negligible is {rules.negligible:g}, which would make any gap in {METRICS[metric].label} negligible. "
+            "It is in the metric's own units, so two points are 0.02."
+        )
 
 
 def _objection(test: Test, design: Design) -> str:

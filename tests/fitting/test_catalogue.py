@@ -78,7 +78,7 @@ def runs(measure, table):
 def pipeline(name, classes, seed):
     scaled, classifier, regressor = EXPECTED[name]
     numbers = [SimpleImputer(strategy="median", add_indicator=True), *[StandardScaler()] * scaled]
-    levels = OneHotEncoder(min_frequency=2, max_categories=50, handle_unknown="infrequent_if_exist")
+    levels = OneHotEncoder(min_frequency=2, max_categories=250, handle_unknown="infrequent_if_exist")
     prepare = make_column_transformer(
         (make_pipeline(*numbers), ["a", "gappy", "weight"]), (levels, ["colour"]), sparse_threshold=0
     )

@@ -14,7 +14,9 @@ def test_preparation_gives_scikit_learns_matrix(seed, levels, missing, scaled):
     rng = np.random.default_rng(seed)
     numbers = np.where(rng.random((300, 2)) < [missing, 0.01], np.nan, rng.normal(5, 3, (300, 2)))
     labels = np.array([f"l{int(levels * u**2):03}" for u in rng.random(300)])[:, None]
+    padding = 50_000  # rows that no split uses, on which a category may take 50 columns
     frame = pl.DataFrame({"z": labels[:, 0], "b": numbers[:, 1], "a": numbers[:, 0]}).fill_nan(None)
+    frame = pl.concat([frame, frame[[0] * padding]])
     train, test = np.sort(rng.integers(0, 200, 200)), np.arange(200, 300)
 
     imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True).fit(
@@ -33,3 +35,8 @@ def test_a_category_of_50_000_levels_makes_at_most_50_columns():
     frame = pl.DataFrame({"shop": np.arange(100_000) % 50_000}).cast(pl.String)
     rows = np.arange(100_000)
     assert Preparation(encode_features(frame), rows, "float32")(rows).shape == (100_000, 50)
+
+
+def test_a_short_table_keeps_its_142_countries_apart():
+    frame, rows = pl.DataFrame({"country": np.arange(1704) % 142}).cast(pl.String), np.arange(1704)
+    assert Preparation(encode_features(frame), rows, "float32")(rows).shape == (1704, 142)

@@ -109,6 +109,7 @@ def test_init_pins_what_check_infers(cli):
         ('[compare]\nreference = "logit"', 'Did you mean "logistic"?'),
         ('[compare]\ntest = "mcnemar"', "mcnemar"),
         ('[[gates]]\nmodel = "tree"', "a gate needs"),
+        ("[compare]\nnegligible = 2", "two points are 0.02"),
         ('[[gates]]\nmodel = "knn"\nunbeaten = true', "not among the models"),
         ('positive = "Malignant "\nignore = ["nothing"]', "nothing"),
     ],

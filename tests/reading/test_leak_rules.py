@@ -206,3 +206,14 @@ def test_a_group_does_not_hide_a_time_series(load, series, found):
     panel = series.with_columns(user_id=np.arange(200) % 50).sample(fraction=1, shuffle=True, seed=1)
     assert found(load(panel), "possible_time_series") == ["day"]  # and again once the group is pinned
     assert not found(load(panel, time=False), "possible_time_series")
+
+
+def test_in_a_time_series_a_rising_column_is_not_suspicious_but_a_near_copy_is(load, rng, found):
+    y = rng.normal(size=200).cumsum()
+    table = {
+        "day": DAYS,
+        "rising": rng.uniform(1, 2, 200).cumsum(),
+        "copy": y + rng.normal(0, 0.05, 200),
+        "y": y,
+    }
+    assert found(load(table), "suspicious_feature") == ["copy"]

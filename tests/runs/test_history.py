@@ -151,3 +151,13 @@ def test_another_failing_gate_does_not_disarm_max_drop(week, table):
     gates = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05\n[[gates]]\nmodel = "baseline"\nat_least = 0.9'
     first, second = (week(table(400, noise=noise), gates)[1] for noise in (1, 9))
     assert [run.info.gates[0].passed for run in (first, second)] == [True, False]
+
+
+def test_a_shuffled_experiment_is_no_standard_for_a_grouped_study(week, table):
+    frame = table(400, noise=9).with_columns(shop=pl.int_range(400) // 40)
+    frame = frame.with_columns(hint=pl.col("a") + 3 * (pl.col("y") == "yes"))
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
+    week(frame, gate)
+    code, run = week(frame, gate, "--set", "data.group=shop", "--set", 'data.ignore=["hint"]')
+    assert code == 0 and "no earlier run" in run.info.gates[0].text
+    assert run.info.changes[0].endswith("which the change of spec may explain.")
