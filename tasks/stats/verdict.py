@@ -14,6 +14,7 @@ from foldwise.tasks.stats.significance import Outcome
 from foldwise.tasks.stats.words import gap, listed, number, percent
 
 NO_WINNER = "No clear winner."
+ERRATIC = 2  # times the gap of the nearest beaten model
 RECALL_ALONE = (
     "Flagging every row would give a recall of 1, so read it beside precision, or rank by F2 or cost."
 )
@@ -51,6 +52,14 @@ class Standing:
     def winner(self) -> str | None:
         alone = len(self.unbeaten) == 1 and self.rival is not None
         return self.leader if alone and self.leader not in self.at_chance else None
+
+    @cached_property
+    def erratic(self) -> list[str]:
+        """Contenders that trail the leader by far more than a beaten model does: only noise keeps them in."""
+        scores = self.contest.estimates
+        gaps = {model: abs(scores[self.leader] - scores[model]) for model in self.contest.ranks}
+        beaten = [gap for model, gap in gaps.items() if self.verdict_of(model) == "beaten"]
+        return [m for m in self.unbeaten if beaten and gaps[m] > ERRATIC * min(beaten)]
 
     def verdict_of(self, model: str) -> str:
         if model in self.failed:
@@ -157,10 +166,20 @@ def _recommendation(standing: Standing) -> str | None:
     if len(choices) == 1:
         others = listed(standing.unbeaten[1:] or [""])
         return f"Choose {leader}" + f": unlike {others}, it is shown to beat chance" * bool(others) + "."
-    cheapest = min(choices, key=lambda model: standing.seconds.get(model, 0))
-    others = listed(choices[1:], "or")
-    bet = f"{leader} is the best bet, but this run does not rule out {others}."
-    return f"{bet} Of these, the cheapest to fit is {cheapest}." if standing.seconds else bet
+    erratic = [
+        m for m in choices if m in standing.erratic and not contest.is_equivalent(contest.between(leader, m))
+    ]
+    close = [model for model in choices if model not in erratic]
+    bet = f"{leader} is the best bet"
+    bet += f", but this run does not rule out {listed(close[1:], 'or')}." if close[1:] else "."
+    if close[1:] and standing.seconds:
+        bet += f" Of these, the cheapest to fit is {min(close, key=lambda m: standing.seconds.get(m, 0))}."
+    if erratic:
+        bet += (
+            f" Only scores that vary from split to split keep {listed(erratic)} in contention: "
+            "a model that comes much closer is beaten."
+        )
+    return bet
 
 
 def _absence_notes(standing: Standing) -> list[str]:

@@ -119,6 +119,22 @@ def test_equivalent_and_not_enough_evidence_are_different_verdicts(run):
     assert "cheapest to fit is quick" in wide.recommendation
 
 
+def test_a_contender_that_only_noise_keeps_in_is_not_recommended_for_being_cheap(run):
+    rng = np.random.default_rng(0)
+    y, miss = rng.normal(0, 100, 600), rng.normal(size=600)
+    sizes = iter([20, 15, 16, 33, 28, 17, 20])  # of its errors, fit by fit
+    models = {
+        "best": lambda _, test: (y + 13 * miss)[test],
+        "near": lambda _, test: (y + 14 * miss)[test],
+        "wild": lambda _, test: (y + next(sizes) * miss)[test],
+    }
+    result = run(y, models, ["rmse"], method="kfold", folds=3, repeats=2, seconds={"wild": 0.1})
+    assert [result.verdicts[model] for model in models] == ["contender", "beaten", "contender"]
+    advice = result.conclusion.recommendation
+    assert advice.startswith("best is the best bet. Only scores that vary from split to split keep wild in")
+    assert "cheapest" not in advice
+
+
 def test_the_chance_of_being_better_follows_the_direction_of_the_metric(run):
     result = run(Y, {"weak": seeing(1, 0), "strong": seeing(3, 1)}, ["log_loss"], negligible=0.01)
     assert pair(result, "strong", "weak")["p_a_better"] > 0.99
