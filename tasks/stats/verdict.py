@@ -256,11 +256,12 @@ def _power_notes(standing: Standing, detectable: float) -> list[str]:
 
 
 def _optimism_notes(standing: Standing, corrected: float) -> list[str]:
-    estimate = number(standing.contest.estimates[standing.leader], 3)
-    slight = abs(corrected - standing.contest.estimates[standing.leader]) < standing.lead.error / 4
-    if not isfinite(corrected) or slight or number(corrected, 3) == estimate:
+    best = standing.contest.estimates[standing.leader]
+    digits = 4 if 0.999 < best < 1 else 3  # or it would read as a perfect score
+    slight = abs(corrected - best) < standing.lead.error / 4
+    if not isfinite(corrected) or slight or number(corrected, digits) == number(best, digits):
         return []
     return [
         f"The best of several scores is partly luck: a model picked this way should give {standing.contest.label} "
-        f"of about {number(corrected, 3)} on new data, not {estimate}."
+        f"of about {number(corrected, digits)} on new data, not {number(best, digits)}."
     ]
