@@ -9,6 +9,7 @@ from foldwise.schemas.section import Section
 
 MANY_LEVELS = 50
 Task = Literal["classification", "regression"]
+MIN_LEVEL_ROWS = 2  # for a column of its own
 
 
 def most_levels(rows: int) -> int:

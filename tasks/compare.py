@@ -27,7 +27,7 @@ def compare_models(
     shown = spec.score.metrics
     evidence = Evidence.of_run(scores, models, dataset, design, spec)
     contests = hold_contests(evidence, estimates, spec.compare, shown[0])
-    standing = standing_on(shown[0], contests, models, evidence)
+    standing = standing_on(shown[0], contests, estimates, models, evidence)
     contenders = {model: standing.contest.estimates[model] for model in standing.unbeaten}
     corrected = corrected_score(evidence, shown[0], contenders) if contenders else nan
     return (

@@ -60,16 +60,24 @@ def _judge(
 def _judge_drop(
     gate: Gate, metric: str, value: float, dataset: Dataset, design: Design, spec: Spec
 ) -> tuple[bool, str]:
-    chose_positive = dataset.positive is not None and all(c.key != "data.positive" for c in dataset.choices)
+    pinned = {f"data.{key}" for key, value in dataset.spec if value is not None}
+    pinned -= {choice.key for choice in dataset.choices}
     for run_dir, info in stored_runs(spec.out / spec.name):
         # A run without this gate, such as a quick look at bad data, must not become the standard.
         outcomes = {held.passed for held in info.gates if (held.model, held.metric) == (gate.model, metric)}
         if outcomes != {True} or (info.task, info.target) != (dataset.spec.task, dataset.spec.target):
             continue
-        if _kind(info.design) != _kind(design):
+        # Shuffled rows score far better than the future or new groups do, so one is no standard for the other.
+        shifted = [key for key, kind in _kinds(design).items() if kind != _kinds(info.design)[key]]
+        if shifted and pinned.isdisjoint(shifted):
+            return False, (
+                f"but cannot be compared with run {info.run_id}: this table is split in another way. "
+                f"Set {' and '.join(shifted)}, or give the study a new name."
+            )
+        if shifted or info.design.method != design.method:
             continue
         if info.positive != dataset.positive_label:
-            if chose_positive:
+            if dataset.positive is not None and "data.positive" in pinned:
                 continue
             return False, (
                 f"but cannot be compared with run {info.run_id}: the classes have shifted, and with them the "
@@ -86,6 +94,5 @@ def _judge_drop(
     return True, "and no earlier run with this kind of split has passed this gate to compare it with."
 
 
-def _kind(design: Design) -> tuple[object, ...]:
-    """Shuffled rows score far better than the future or new groups do, so one is no standard for the other."""
-    return design.method, design.in_time_order, design.grouped and not design.copies_only
+def _kinds(design: Design) -> dict[str, bool]:
+    return {"data.time": design.in_time_order, "data.group": design.grouped and not design.copies_only}

@@ -1,5 +1,6 @@
 """Put the frames together as a run, render its reports, and write its folder."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -23,6 +24,7 @@ from foldwise.tasks.runs.history import SHOWN_RUNS, Past, changes_since, compara
 from foldwise.tasks.runs.spec_text import spec_text
 from foldwise.tasks.runs.stamp import stamp
 from foldwise.tasks.stats.readings import read_diagnostics
+from foldwise.tasks.stats.words import listed
 from foldwise.tasks.tracking import log, task
 
 
@@ -55,7 +57,8 @@ def write_report(
         for name, model in spec.models.items()
         if any(
             key.endswith(("class_weight", "scale_pos_weight", "is_unbalance"))
-            for key in model.params | model.tune
+            and str(value).lower() not in ("none", "false")
+            for key, value in (model.params | model.tune).items()
         )
     ]
     tables: dict[str, Any] = {
@@ -101,11 +104,19 @@ def write_report(
 def _mindful_of_gates(conclusion: Conclusion, gates: list[GateResult], reference: str | None) -> Conclusion:
     """The recommendation is the line that gets forwarded, so it must not hide its own model's failed gate."""
     switches = (one.model for one in conclusion.decisions if one.decision == "switch")
-    model = next(switches, reference or conclusion.leader)
-    if conclusion.recommendation and any(gate.model == model and not gate.passed for gate in gates):
-        words = f"{conclusion.recommendation} But {model} fails a gate."
-        return conclusion.model_copy(update={"recommendation": words})
-    return conclusion
+    advice, failing = (
+        conclusion.recommendation,
+        dict.fromkeys(gate.model for gate in gates if not gate.passed),
+    )
+    if reference:
+        chosen = next(switches, reference)
+        named = [model for model in failing if model == chosen]
+    else:
+        named = [model for model in failing if re.search(rf"(?<!\w){re.escape(model)}(?!\w)", advice or "")]
+    if not (advice and named):
+        return conclusion
+    words = f"{advice} But {listed(named)} {'fail' if named[1:] else 'fails'} a gate."
+    return conclusion.model_copy(update={"recommendation": words})
 
 
 def _about_the_data(dataset: Dataset) -> dict[str, Any]:

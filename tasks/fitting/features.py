@@ -9,9 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.schemas.arrays import Array, Floats, Ints
-from foldwise.schemas.data_spec import most_levels
-
-MIN_LEVEL_ROWS = 2
+from foldwise.schemas.data_spec import MIN_LEVEL_ROWS, most_levels
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from foldwise.schemas.data_spec import most_levels
+from foldwise.schemas.data_spec import MIN_LEVEL_ROWS, most_levels
 from foldwise.tasks.fitting.problem import Job, Problem
 from foldwise.tasks.fitting.recipe import Recipe, build, is_plain
 
@@ -54,7 +54,8 @@ def code_fingerprint() -> dict[str, str]:
 def problem_key(problem: Problem) -> str:
     features, layout = problem.features, problem.splits.layout
     return digest(
-        *(code_fingerprint(), platform.machine(), problem.splits.seed, most_levels(len(problem.y))),
+        *(code_fingerprint(), platform.machine(), problem.splits.seed),
+        *(MIN_LEVEL_ROWS, most_levels(len(problem.y))),
         *(
             features.numbers,
             features.codes,

@@ -47,7 +47,7 @@ def _make_recipe(name: str, spec: Spec, dataset: Dataset, estimator: object) -> 
         frame=(model.frame or "pandas") if is_own else None,
     )
     for part in recipe.parts:
-        _check_name(part, classification)
+        _check_name(part, classification, WrongTask if model.base else FoldwiseError)
     _check_threshold(recipe, dataset)
     # This loads scikit-learn, which `check` would rather not wait for when the only parameter is ours.
     if recipe.tune or any(v != SMOOTHING or not k.endswith("var_smoothing") for k, v in model.params.items()):
@@ -115,6 +115,8 @@ def _check_name(name: str, classification: bool, wrong_task: type[FoldwiseError]
 def _check_threshold(recipe: Recipe, dataset: Dataset) -> None:
     if recipe.threshold is None:
         return
+    if recipe.threshold == "tune" and "threshold" in recipe.tune:
+        raise FoldwiseError('threshold = "tune" and tune.threshold would both set the threshold. Keep one.')
     if dataset.positive is None:
         raise FoldwiseError("a threshold needs a target with two classes.")
     on_probability = not recipe.own and recipe.use not in _NO_PROBABILITIES

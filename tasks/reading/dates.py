@@ -83,6 +83,8 @@ def choose_order(
     """The reading to use, and one that the user must still rule out."""
     day, month, year = (readings[order].count() for order in ("day", "month", "year"))
     usual = "month" if month > day or (month == day and day_first is False) else "day"
+    if day_first is not None and (day if day_first else month) >= _MOST * cells:
+        usual = "day" if day_first else "month"
     if year >= _MOST * cells and year_first is not False:
         if year_first or max(day, month) < _MOST * cells:
             return "year", None

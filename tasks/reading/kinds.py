@@ -160,7 +160,7 @@ class _Typist:
         readings = read_dates(text)
         order, doubt = choose_order(readings, text.count(), self.spec.day_first, self.spec.year_first)
         dates = readings[order]
-        if self._has_strays(column, text, dates, "dates"):
+        if doubt != "year" and self._has_strays(column, text, dates, "dates"):
             return None
         if doubt and len(differing := where(dates.ne_missing(readings[doubt]))):
             column.problem = (

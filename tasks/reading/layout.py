@@ -100,15 +100,16 @@ def _holds_sums(columns: list[pl.Series], rows: Ints) -> bool:
     summaries = 0
     for values in amounts:
         every = _numbers(values.gather(rows))
-        summaries += any(isclose(how(every[:-1]), every[-1], rel_tol=1e-2) for how in (np.sum, np.mean))
+        filled = int(np.isfinite(every[:-1]).sum()) or 1  # a spreadsheet's mean skips blanks
+        summaries += any(isclose(np.nansum(every[:-1]) / n, every[-1], rel_tol=1e-2) for n in (1, filled))
     return summaries > len(amounts) / 2
 
 
 def _clearly_ends_in_its_sum(values: pl.Series, rows: Ints) -> bool:
-    tail = _numbers(values.gather(rows[-100:]))
+    tail = np.nan_to_num(_numbers(values.gather(rows[-100:])))
     if np.abs(tail).argmax() != len(tail) - 1:  # which also spares a large table
         return False
-    every = _numbers(values.gather(rows))
+    every = np.nan_to_num(_numbers(values.gather(rows)))
     return int(np.count_nonzero(every)) > 4 and isclose(every[:-1].sum(), every[-1], rel_tol=1e-3)
 
 
@@ -117,4 +118,4 @@ def _numbers(values: pl.Series) -> Floats:
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() > text.null_count():
         numbers = read_numbers(text, ".").cast(pl.Float64)
-    return numbers.fill_null(0).to_numpy()
+    return numbers.to_numpy()

@@ -36,13 +36,17 @@ def stop_leaks(
     leaks: list[tuple[list[str], str]] = []
     numeric: dict[str, Floats] = {}
     skills: dict[str, float] = {}
+    # A feature that merely rises or falls with time would pass for the date itself, so it must do far better.
+    beyond_the_date = 0 if times is None else 1 - (1 - _skill(times[rows], y, is_amount)) / 4
     for feature in sorted(features, key=lambda feature: feature.name):
         values = feature.values.gather(rows)
         levels = ranks(values)
         if _is_recoding(levels, y_levels, is_amount and feature.kind != "categorical", len(features)):
             leaks.append(([feature.name], "is a copy or recoding of"))
             continue
-        skills[feature.name] = _skill(levels, y, is_amount)
+        skill = _skill(levels, y, is_amount)
+        if times is None or skill >= beyond_the_date or not _trends(levels, times[rows]):
+            skills[feature.name] = skill
         if feature.kind == "numeric" or values.dtype == pl.Boolean:
             numeric[feature.name] = values.head(LINEAR_SAMPLE).cast(pl.Float64).to_numpy()
     if column.kind == "numeric":
@@ -66,8 +70,6 @@ def stop_leaks(
         )
     named = {name for names, _ in leaks for name in names}
     bar = SUSPICIOUS_FOR_AMOUNTS if is_amount else SUSPICIOUS_FOR_CLASSES
-    if times is not None:  # a feature that merely rises with time would pass for the date itself
-        bar = max(bar, 1 - (1 - _skill(times[rows], y, is_amount)) / 4)
     for name in sorted(skills.keys() - named, key=lambda name: (-skills[name], name))[:5]:
         if skills[name] >= bar:
             notes.find(
@@ -76,6 +78,13 @@ def stop_leaks(
                 f'"{name}" alone explains about {skills[name]:.0%} of the variation in "{column.name}". '
                 "If it is not known before the outcome, list it under data.ignore.",
             )
+
+
+def _trends(levels: Ints, times: Ints) -> bool:
+    known = levels >= 0
+    if min(len(np.unique(levels[known])), len(np.unique(times[known]))) < 3:
+        return False
+    return bool(abs(np.corrcoef(levels[known], times[known])[0, 1]) > 0.9)
 
 
 def _sample(target: Target, groups: Ints | None) -> Ints:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from foldwise.schemas.data_spec import MANY_LEVELS, DataSpec, most_levels
+from foldwise.schemas.data_spec import MANY_LEVELS, MIN_LEVEL_ROWS, DataSpec, most_levels
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.groups import find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
@@ -135,11 +135,13 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
     if column.values.dtype != pl.String:
         return
     has, most = f'Column "{name}" has {column.distinct:,} levels', most_levels(len(column.values))
-    if column.distinct > most:
-        merged = 1 - column.present.unique_counts().top_k(most - 1).sum() / len(column.present)
+    kept = column.present.unique_counts() if column.distinct > MANY_LEVELS else pl.Series(dtype=pl.Int64)
+    if len(kept) > most or (kept < MIN_LEVEL_ROWS).any():
+        kept = kept.filter(kept >= MIN_LEVEL_ROWS).top_k(most - 1)
+        merged = 1 - kept.sum() / len(column.present)
         message = (
-            f"{has}. Catalogue models keep the {most - 1} commonest and merge the rest, which hold {merged:.0%} "
-            "of its rows. To use them all, encode it in a pipeline of your own."
+            f"{has}. Catalogue models keep at most the {len(kept)} commonest and merge the rest, which hold "
+            f"{merged:.0%} of its rows. To use them all, encode it in a pipeline of your own."
         )
         notes.find("merged_levels", name, message)
     elif column.distinct > MANY_LEVELS:

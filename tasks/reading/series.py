@@ -50,7 +50,7 @@ def find_time(
         return column
     advice = (
         "If that date is known before the outcome and the models are to predict the future, "
-        f'set data.time = "{name}"; if not, set data.time = false.'
+        f'set data.time = "{name}", with no data.group; if not, set data.time = false.'
     )
     notes.find("possible_time_series", name, f"{evidence}, but {why_not}, so splits are shuffled. {advice}")
     return None

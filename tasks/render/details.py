@@ -104,9 +104,8 @@ def members(run: Run) -> Table:
 
 
 def tuning(run: Run) -> Table:
-    shown = [
-        setting(float(v)) if key == "threshold" else v for key, v in run.tuning["parameter", "value"].rows()
-    ]
+    cells = run.tuning.select("value", is_cut=facts.is_tuned_threshold(run)).rows()
+    shown = [setting(float(value)) if is_cut else value for value, is_cut in cells]
     tuned = run.tuning.with_columns(value=pl.Series(shown, dtype=pl.String))
     chosen = facts.in_rank_order(run, tuned.filter(scheme="cv"))
     searches = chosen.partition_by("model", "parameter") if chosen.height else []

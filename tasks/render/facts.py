@@ -94,3 +94,9 @@ def run_ids(run: Run) -> list[str]:
 
 def main_estimate(run: Run) -> str:
     return "holdout" if run.info.design.method == "holdout" else "cross-validation"
+
+
+def is_tuned_threshold(run: Run) -> pl.Expr:
+    """Of a row of `tuning`. A user's own estimator may have any parameter of that name."""
+    models = [name for name, model in run.spec.models.items() if model.threshold == "tune"]
+    return (pl.col("parameter") == "threshold") & pl.col("model").is_in(models)

@@ -87,7 +87,7 @@ def remarks(run: Run) -> list[str]:
 def _thresholds(run: Run) -> list[str]:
     """The value to deploy: that of the fit on all rows if there was one, else the splits' median."""
     sentences = []
-    for tuned in run.tuning.filter(parameter="threshold").partition_by("model")[:3]:
+    for tuned in run.tuning.filter(facts.is_tuned_threshold(run)).partition_by("model")[:3]:
         on_all_rows = tuned.filter(scheme="apparent")
         value = np.median((on_all_rows if on_all_rows.height else tuned)["value"].cast(pl.Float64).to_numpy())
         source = "on all rows" if on_all_rows.height else "the median over the splits"

@@ -16,6 +16,8 @@ from foldwise.tasks.runs.spec_file import load_spec
 from foldwise.tasks.runs.stamp import study_values
 
 SHOWN_RUNS = 30
+ROLE_KEYS = {"data.ignore", "data.keep", "data.categorical", "data.group", "data.time"}
+SOURCE_KEYS = {"data.path", "data.query"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +53,9 @@ def history_frame(runs: list[Past], dataset: str) -> DataFrame[History]:
 
 def changes_since(last: Past, run: Run) -> list[str]:
     before, now = last.info, run.info
-    changes, keys = [], _changed_keys(last, run) if before.spec_hash != now.spec_hash else ""
-    if before.data_hash != now.data_hash and before.rows == now.rows and " data." in keys:
+    changes, keys = [], _changed_keys(last, run) if before.spec_hash != now.spec_hash else []
+    only_roles = not ROLE_KEYS.isdisjoint(keys) and SOURCE_KEYS.isdisjoint(keys)
+    if before.data_hash != now.data_hash and before.rows == now.rows and only_roles:
         changes.append("The columns in use differ, which the change of spec may explain.")
     elif before.data_hash != now.data_hash:
         rows = (
@@ -62,7 +65,8 @@ def changes_since(last: Past, run: Run) -> list[str]:
         )
         changes.append(f"The data changed ({rows}).")
     if before.spec_hash != now.spec_hash:
-        changes.append(f"The spec changed{keys}.")
+        named = f": {', '.join(keys[:8])}" * bool(keys) + f" and {len(keys) - 8} more" * (len(keys) > 8)
+        changes.append(f"The spec changed{named}.")
     if libraries := [name for name in now.versions if before.versions.get(name) != now.versions[name]]:
         moves = (
             f"{name} {before.versions.get(name, 'absent')} to {now.versions[name]}" for name in libraries
@@ -77,13 +81,12 @@ def changes_since(last: Past, run: Run) -> list[str]:
     return changes
 
 
-def _changed_keys(last: Past, run: Run) -> str:
+def _changed_keys(last: Past, run: Run) -> list[str]:
     try:
         before, now = study_values(load_spec(last.run_dir / "spec.toml")), study_values(run.spec)
     except FoldwiseError:
-        return ""
-    keys = [key for key in before | now if before.get(key) != now.get(key)]
-    return f": {', '.join(keys[:8])}" + f" and {len(keys) - 8} more" * (len(keys) > 8) if keys else ""
+        return []
+    return [key for key in before | now if before.get(key) != now.get(key)]
 
 
 def _beats(run: Run, leader: str, other: str) -> bool:

@@ -43,7 +43,11 @@ def hold_contests(
 
 
 def standing_on(
-    metric: str, contests: Mapping[str, Contest], models: Sequence[FittedModel], evidence: Evidence
+    metric: str,
+    contests: Mapping[str, Contest],
+    estimates: pl.DataFrame,
+    models: Sequence[FittedModel],
+    evidence: Evidence,
 ) -> Standing:
     cv_seconds = pl.col("seconds").filter(pl.col("scheme") == "cv").median().fill_null(0)
     return Standing(
@@ -54,6 +58,7 @@ def standing_on(
         seconds={
             model.name: model.fits.select(cv_seconds).item() for model in models if model.cv is not None
         },
+        spreads=dict(estimates.filter(metric=metric).select("model", pl.col("std").fill_null(nan)).rows()),
         flag_all=_flag_all(metric, evidence),
     )
 

@@ -14,7 +14,7 @@ from foldwise.tasks.stats.significance import Outcome
 from foldwise.tasks.stats.words import gap, listed, number, percent
 
 NO_WINNER = "No clear winner."
-ERRATIC = 2  # times the gap of the nearest beaten model
+ERRATIC = 2  # times the gap of the nearest beaten model, and times the spread of the leader
 RECALL_ALONE = (
     "Flagging every row would give a recall of 1, so read it beside precision, or rank by F2 or cost."
 )
@@ -29,6 +29,7 @@ class Standing:
     at_chance: Collection[str] = ()  # the models that are not shown to use the features
     failed: Sequence[str] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)  # for one fit
+    spreads: Mapping[str, float] = field(default_factory=dict)  # of the splits' scores
     flag_all: float = nan  # the score of calling every row positive, where that is a fair rival
 
     @cached_property
@@ -59,7 +60,8 @@ class Standing:
         scores = self.contest.estimates
         gaps = {model: abs(scores[self.leader] - scores[model]) for model in self.contest.ranks}
         beaten = [gap for model, gap in gaps.items() if self.verdict_of(model) == "beaten"]
-        return [m for m in self.unbeaten if beaten and gaps[m] > ERRATIC * min(beaten)]
+        noisy = [m for m, spread in self.spreads.items() if spread > ERRATIC * self.spreads[self.leader]]
+        return [m for m in self.unbeaten if m in noisy and beaten and gaps[m] > ERRATIC * min(beaten)]
 
     def verdict_of(self, model: str) -> str:
         if model in self.failed:

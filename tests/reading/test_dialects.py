@@ -141,6 +141,25 @@ def test_one_mistyped_date_does_not_put_the_year_first(load):
         column(load, cells)
 
 
+def test_one_mistyped_date_does_not_overrule_day_first(load):
+    cells = [f"01/{month:02}/{year}" for year in (2020, 2021, 2022) for month in range(1, 13)]
+    with pytest.raises(FoldwiseError, match=r'except in 1 row .line 38: "01/13/2022"'):
+        column(load, [*cells, "01/13/2022"], day_first=True)
+
+
+def test_dates_that_start_in_the_year_00_ask_for_year_first(load):
+    cells = [f"{year:02}-{month:02}-{2 * month + 5:02}" for year in range(21) for month in range(1, 13)]
+    with pytest.raises(FoldwiseError, match=r"data\.year_first"):
+        column(load, cells)
+
+
+def test_a_last_row_of_sums_and_means_is_skipped_though_the_columns_have_gaps(load, rng):
+    table = pl.DataFrame(rng.integers(100, 999, (40, 4)) * 1.0, schema=[*"abcy"])
+    table = table.with_columns(pl.when(pl.int_range(40) % 10 > 0).then(pl.col(name)) for name in "ab")
+    summary = table.select(pl.col("a", "b").mean(), pl.col("c", "y").sum())
+    assert len(load(pl.concat([table, summary]).write_csv()).y) == 40
+
+
 def test_two_digit_years_keep_their_order(load):
     assert [day.year for day in column(load, ["3/27/45", "3/27/60", "3/27/85", "3/27/03"])] == [
         1945,

@@ -217,3 +217,9 @@ def test_in_a_time_series_a_rising_column_is_not_suspicious_but_a_near_copy_is(l
         "y": y,
     }
     assert found(load(table), "suspicious_feature") == ["copy"]
+
+
+def test_a_near_copy_of_a_target_that_lingers_in_time_is_named(load, rng, found):
+    y = np.arange(200) // 50 % 2
+    table = {"day": DAYS, "leak": y ^ (np.arange(200) % 67 == 9), "x": rng.normal(size=200), "y": y}
+    assert found(load(table, time="day"), "suspicious_feature") == ["leak"]

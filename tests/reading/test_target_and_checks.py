@@ -162,3 +162,10 @@ def test_the_docs_explain_every_finding_and_key():
         "model_warning": "warning",
     }
     assert [key for key in DataSpec(target="y").model_dump() if f"`{key}`" not in docs] == []
+
+
+def test_levels_that_occur_once_are_counted_as_merged(load, rng):
+    levels = [f"k{i}" for i in range(20)] * 15 + [f"u{i}" for i in range(100)]
+    findings = load({"c": levels, "x": rng.normal(size=400), "y": rng.normal(size=400)}).findings
+    message = findings.filter(code="merged_levels")["message"].item()
+    assert "the 20 commonest" in message and "25% of its rows" in message

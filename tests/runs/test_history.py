@@ -7,6 +7,8 @@ from threading import Barrier
 
 import polars as pl
 import pytest
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.naive_bayes import GaussianNB
 
 import foldwise
 from foldwise.schemas.result import FRAMES
@@ -161,3 +163,38 @@ def test_a_shuffled_experiment_is_no_standard_for_a_grouped_study(week, table):
     code, run = week(frame, gate, "--set", "data.group=shop", "--set", 'data.ignore=["hint"]')
     assert code == 0 and "no earlier run" in run.info.gates[0].text
     assert run.info.changes[0].endswith("which the change of spec may explain.")
+
+
+def test_new_data_that_changes_the_inferred_split_does_not_disarm_max_drop(week, table):
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
+    week(table(400), gate)
+    code, run = week(table(400, noise=9).with_columns(customer_id=pl.int_range(400) // 2), gate)
+    assert code == 3 and "Set data.group" in run.failed_gates[0]
+
+
+def test_another_file_with_as_many_rows_is_a_change_of_data(week, table):
+    week(table(400))
+    table(400, noise=9).write_csv("next.csv")
+    assert (
+        week(table(400), "", "--set", "data.path=next.csv")[1].info.changes[0].startswith("The data changed")
+    )
+
+
+def test_the_recommendation_owns_up_to_the_failed_gate_of_any_model_that_it_names(week, table):
+    gate = 'models.twin.use = "logistic"\ngates = [{ model = "twin", at_least = 1.0 }]'
+    conclusion = week(table(400), gate)[1].info.conclusion
+    assert conclusion.leader == "logistic" and conclusion.recommendation.endswith("But twin fails a gate.")
+
+
+def test_an_own_parameter_called_threshold_is_tuned_like_any_other(table, tmp_path):
+    model = {"use": FixedThresholdClassifier(GaussianNB()), "tune": {"threshold": ["auto", 0.3]}}
+    settings = {"split.repeats": 1, "bootstrap.rounds": 0}
+    run = foldwise.evaluate(
+        table().select("a", "y"),
+        target="y",
+        models={"own": model},
+        settings=settings,
+        out=tmp_path,
+        tracked=False,
+    )
+    assert run.tuning.height == 5 and set(run.tuning["value"]) <= {"auto", "0.3"}

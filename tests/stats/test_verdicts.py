@@ -135,6 +135,19 @@ def test_a_contender_that_only_noise_keeps_in_is_not_recommended_for_being_cheap
     assert "cheapest" not in advice
 
 
+def test_a_narrowly_beaten_twin_of_the_leader_does_not_make_a_steady_contender_erratic(run):
+    rng = np.random.default_rng(0)
+    y, (miss, other) = rng.normal(0, 100, 600), stats.zscore(rng.normal(size=(2, 600)), axis=1)
+    models = {
+        "best": lambda _, test: (y + 13 * miss)[test],
+        "twin": lambda _, test: (y + 13.01 * miss)[test],
+        "steady": lambda _, test: (y + 13.2 * other)[test],
+    }
+    result = run(y, models, ["rmse"], method="kfold", seconds={"steady": 0.1})
+    assert result.verdicts["twin"] == "beaten"
+    assert result.conclusion.recommendation.endswith("the cheapest to fit is steady.")
+
+
 def test_the_chance_of_being_better_follows_the_direction_of_the_metric(run):
     result = run(Y, {"weak": seeing(1, 0), "strong": seeing(3, 1)}, ["log_loss"], negligible=0.01)
     assert pair(result, "strong", "weak")["p_a_better"] > 0.99
