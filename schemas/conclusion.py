@@ -21,6 +21,7 @@ class Conclusion(BaseModel, frozen=True):
     notes: list[str] = []  # one sentence each, most important first
     leader: str | None = None
     winner: str | None = None
+    at_chance: list[str] = []  # the models that are not shown to use the features
     test: str | None = None  # the test that decided
     decisions: list[Decision] = []
     detectable_gap: float | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from foldwise.schemas.conclusion import Conclusion
 from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.design import Design
 from foldwise.schemas.frames import DataFrame, Report
@@ -18,18 +19,26 @@ _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
 
 
 @task("gate", after="report")
-def check_gates(report: DataFrame[Report], dataset: Dataset, design: Design, spec: Spec) -> list[GateResult]:
+def check_gates(
+    report: DataFrame[Report], conclusion: Conclusion, dataset: Dataset, design: Design, spec: Spec
+) -> list[GateResult]:
     results = []
     for gate in spec.gates:
         metric = gate.metric or spec.score.metrics[0]
-        for passed, text in _judge(gate, metric, report, dataset, design, spec):
+        for passed, text in _judge(gate, metric, report, conclusion, dataset, design, spec):
             results.append(GateResult(model=gate.model, metric=metric, passed=passed, text=text))
             log(f"{'Passed' if passed else 'Failed'}: {text}")
     return results
 
 
 def _judge(
-    gate: Gate, metric: str, report: DataFrame[Report], dataset: Dataset, design: Design, spec: Spec
+    gate: Gate,
+    metric: str,
+    report: DataFrame[Report],
+    conclusion: Conclusion,
+    dataset: Dataset,
+    design: Design,
+    spec: Spec,
 ) -> Iterator[tuple[bool, str]]:
     row = report.filter(model=gate.model, metric=metric).row(0, named=True)
     value, label = row["estimate"], METRICS[metric].label
@@ -51,6 +60,8 @@ def _judge(
         why = {"beaten": "another model beats it", "untested": "this run has no test of that"}.get(
             row["verdict"]
         )
+        if not why and gate.model in conclusion.at_chance:
+            why = "it may be no better than chance"
         yield (
             not why,
             f"{gate.model} must be unbeaten on {label}, " + (f"but {why}." if why else "and is."),

@@ -146,6 +146,10 @@ def _gate_warnings(spec: Spec) -> Iterator[str]:
             yield f"{whose} has a bound outside the metric's range, which is {low:g} to {high:g}."
         if not metric.higher_is_better and gate.at_least is not None and gate.at_most is None:
             yield f"{whose} has at_least, but lower is better, so a worse model passes. Did you mean at_most?"
+        if metric.higher_is_better and gate.at_most is not None and gate.at_least is None:
+            yield f"{whose} has at_most, but higher is better, so a worse model passes. Did you mean at_least?"
+        if gate.max_drop is not None and gate.max_drop >= high - low:
+            yield f"{whose} has a max_drop that no score can exceed: the metric runs from {low:g} to {high:g}."
 
 
 def _too_slow(spec: Spec, recipes: dict[str, Recipe], rows: int) -> dict[str, str]:

@@ -89,6 +89,8 @@ def _method(asked: SplitSpec, dataset: Dataset) -> tuple[Method, list[Choice]]:
         method, reason = "holdout", "split.test_size is set"
     elif in_time_order:
         method, reason = "time", "train on the past, test on the future"
+    elif dataset.classes and dataset.spec.group:
+        method, reason = "stratified_kfold", "the groups of each class are dealt evenly to the folds"
     elif dataset.classes:
         method, reason = "stratified_kfold", "every fold keeps the class shares"
     else:

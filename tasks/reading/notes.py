@@ -21,7 +21,7 @@ FINDINGS: dict[str, Severity] = {
     "similar_levels": "warning",
     "missing_target": "warning",
     "tiny_class": "warning",
-    "empty_column": "info",
+    "empty_column": "warning",
     "nested_column": "warning",
     "constant_column": "info",
     "many_levels": "info",

@@ -21,12 +21,12 @@ def run_markdown(run: Run) -> str:
         _escape(conclusion.recommendation or ""),
         _bullets(words.remarks(run)),
         _section("Serious findings about the data", facts.findings(run, "serious")),
+        _section("Gates", words.gates(run)),
         "## Scores",
         _table(tables.report_table(run)),
         _bullets(words.table_notes(run, run.info.metrics)),
         _escape(words.in_practice(run, facts.leader(run))),
         _section("Failures", words.failures(run)),
-        _section("Gates", words.gates(run)),
         _section("Since the last run", run.info.changes),
     )
 

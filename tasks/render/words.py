@@ -92,6 +92,10 @@ def _thresholds(run: Run) -> list[str]:
         value = np.median((on_all_rows if on_all_rows.height else tuned)["value"].cast(pl.Float64).to_numpy())
         source = "on all rows" if on_all_rows.height else "the median over the splits"
         sentences.append(f"The tuned threshold of {tuned['model'][0]} is {setting(value)} ({source}).")
+    if sentences and (ranking := METRICS[run.info.metrics[0]]).needs != "counts":
+        sentences.append(
+            f"No threshold changes {ranking.label}. To judge one, rank by the metric that it is tuned for."
+        )
     return sentences
 
 

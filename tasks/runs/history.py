@@ -64,9 +64,10 @@ def changes_since(last: Past, run: Run) -> list[str]:
             else f"still {now.rows:,} rows"
         )
         changes.append(f"The data changed ({rows}).")
+    if lost := _lost_features(last, run):
+        changes.append(f"No longer a feature: {_first_few(lost)}.")
     if before.spec_hash != now.spec_hash:
-        named = f": {', '.join(keys[:8])}" * bool(keys) + f" and {len(keys) - 8} more" * (len(keys) > 8)
-        changes.append(f"The spec changed{named}.")
+        changes.append(f"The spec changed: {_first_few(keys)}." if keys else "The spec changed.")
     if libraries := [name for name in now.versions if before.versions.get(name) != now.versions[name]]:
         moves = (
             f"{name} {before.versions.get(name, 'absent')} to {now.versions[name]}" for name in libraries
@@ -79,6 +80,18 @@ def changes_since(last: Past, run: Run) -> list[str]:
     if old and new and before.metrics[0] == now.metrics[0] and _beats(run, new, old):
         changes.insert(0, f"New leader: {new} now beats {old}, which led the last run.")
     return changes
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
+
+
+def _lost_features(last: Past, run: Run) -> list[str]:
+    try:
+        before = read_frame(last.run_dir, "columns").filter(role="feature")
+    except FoldwiseError:
+        return []
+    return before.join(run.columns.filter(role="feature"), on="column", how="anti")["column"].sort().to_list()
 
 
 def _changed_keys(last: Past, run: Run) -> list[str]:

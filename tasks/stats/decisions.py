@@ -44,6 +44,8 @@ def _rule(contest: Contest, model: str, reference: str, outcome: Outcome, at_cha
         return "keep", f"Keep {reference}: {lead}."
     if contest.is_equivalent(outcome):
         return "keep", f"Keep {reference}: {lead}, so the two are practically equivalent."
+    if outcome.p_value <= contest.rules.alpha < outcome.p_adjusted:
+        return "cannot tell", f"Cannot tell: {lead}, which could be luck among several challengers."
     if not contest.is_win(outcome):
         return "cannot tell", f"Cannot tell: {lead}, which is not enough evidence either way."
     if at_chance:

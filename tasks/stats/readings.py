@@ -96,6 +96,8 @@ def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:
         )
     elif loss > tiny and unsteady:
         label, text = "overfits", "Much of its error comes from answers that swing with its training rows."
+    elif behind and training < losses[best].training - tiny:
+        label, text = "overfits", f"It fits its training rows better than {best}, but errs more on new ones."
     elif behind and training > loss / 2:
         label, text = "underfits", f"It errs more than {best}, and errs on its own training rows too."
     elif behind:

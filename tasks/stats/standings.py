@@ -20,6 +20,7 @@ from foldwise.tasks.stats.verdict import Standing
 BASELINE = "baseline"
 # On these, a model that ignores the features cannot beat the baseline. On F1 or recall, a coin does.
 CHANCE_PROOF = ("roc_auc", "balanced_accuracy", "accuracy", "log_loss", "brier", "rmse", "mse", "r2")
+FLAGGABLE = ("cost", "f1", "f2", "recall")  # on these, calling every row positive can score well
 
 
 def hold_contests(
@@ -59,14 +60,16 @@ def standing_on(
             model.name: model.fits.select(cv_seconds).item() for model in models if model.cv is not None
         },
         spreads=dict(estimates.filter(metric=metric).select("model", pl.col("std").fill_null(nan)).rows()),
-        flag_all=_flag_all(metric, evidence),
+        flag_all={
+            contests[name]: _flag_all(name, evidence)
+            for name in (metric, "cost")
+            if name in FLAGGABLE and name in contests and evidence.target.positive is not None
+        },
     )
 
 
 def _flag_all(metric: str, evidence: Evidence) -> float:
     target, truth = evidence.target, evidence.y[evidence.rows()]
-    if target.positive is None or metric not in ("cost", "f1", "f2", "recall"):
-        return nan
     flagged = np.full(len(truth), target.positive)
     return float(METRICS[metric](Sample(target, truth, flagged, None, False, np.ones((1, len(truth)))))[0])
 

@@ -30,7 +30,8 @@ class Standing:
     failed: Sequence[str] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)  # for one fit
     spreads: Mapping[str, float] = field(default_factory=dict)  # of the splits' scores
-    flag_all: float = nan  # the score of calling every row positive, where that is a fair rival
+    # The score of calling every row positive, in the contests where that is a fair rival.
+    flag_all: Mapping[Contest, float] = field(default_factory=dict)
 
     @cached_property
     def unbeaten(self) -> list[str]:
@@ -85,7 +86,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     notes = [
         *filter(None, [switching and outdone]),
         *_absence_notes(standing),
-        *[RECALL_ALONE] * (contest.metric == "recall" and isfinite(standing.flag_all)),
+        *[RECALL_ALONE] * (contest.metric == "recall" and contest in standing.flag_all),
         *_test_notes(standing),
         *_equivalence_notes(standing),
         *_power_notes(standing, detectable),
@@ -97,6 +98,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
         notes=notes,
         leader=standing.leader,
         winner=standing.winner,
+        at_chance=sorted(standing.at_chance),
         test=next(iter(contest.tests), None),
         decisions=decisions,
         detectable_gap=detectable if detectable > 0 else None,
@@ -138,14 +140,15 @@ def _tested_pairs(contest: Contest) -> int:
 
 def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
-    contest = standing.contest
-    outdone = contest.sign * standing.flag_all >= contest.sign * contest.estimates[standing.leader]
-    if not outdone or contest.metric == "recall" or set(contest.estimates) <= set(standing.at_chance):
+    if set(standing.contest.estimates) <= set(standing.at_chance):
         return None
-    return (
-        f"Flagging every row, with no model, would score {number(standing.flag_all, 3)} {contest.label}, which "
-        f'{standing.leader} does not beat. Choose no model yet, and give threshold = "tune" to any that lacks it.'
-    )
+    for contest, score in standing.flag_all.items():
+        if contest.metric != "recall" and contest.sign * (score - contest.estimates[standing.leader]) >= 0:
+            return (
+                f"Flagging every row, with no model, would score {number(score, 3)} {contest.label}, which "
+                f'{standing.leader} does not beat. Before you choose, give threshold = "tune" to each model.'
+            )
+    return None
 
 
 def _recommendation(standing: Standing) -> str | None:

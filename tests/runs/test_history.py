@@ -198,3 +198,19 @@ def test_an_own_parameter_called_threshold_is_tuned_like_any_other(table, tmp_pa
         tracked=False,
     )
     assert run.tuning.height == 5 and set(run.tuning["value"]) <= {"auto", "0.3"}
+
+
+def test_a_feature_that_arrives_empty_is_named(week, table):
+    week(table())
+    assert "No longer a feature: a." in week(table().with_columns(a=None))[1].info.changes
+
+
+def test_unbeaten_fails_when_no_model_learns_anything(week, table):
+    frame = table(400).with_columns(pl.col("y").shuffle(0))
+    code, run = week(frame, 'gates = [{ model = "logistic", unbeaten = true }]')
+    assert code == 3 and run.failed_gates[0].endswith("it may be no better than chance.")
+
+
+def test_gates_that_cannot_catch_a_worse_model_are_called_out(week, table):
+    run = week(table(), 'gates = [{ model = "tree", max_drop = 5 }, { model = "tree", at_most = 0.99 }]')[1]
+    assert run.findings["code"].to_list().count("doubtful_gate") == 2

@@ -100,6 +100,17 @@ def test_a_tree_overfits_and_a_stump_underfits(ensembles):
     assert [labels["tree"], labels["stump"], labels["logistic"]] == ["overfits", "underfits", "neither"]
 
 
+def test_a_model_that_fits_noisy_training_rows_best_does_not_underfit():
+    terms = {"loss": (0.34, 0.39), "net_variance": (0.01, 0.02), "gross_variance": (0.05, 0.15)}
+    rows = [
+        {"diagnostic": "zero_one_loss", "model": model, "quantity": quantity, "step": None, "value": value}
+        for quantity, values in terms.items()
+        for model, value in zip(["pruned", "deep"], values, strict=True)
+    ]
+    report = pl.DataFrame({"model": ["pruned", "deep"], "metric": "accuracy", "apparent": [0.67, 0.72]})
+    assert [one.label for one in read_diagnostics(pl.DataFrame(rows), report)] == ["neither", "overfits"]
+
+
 def test_adaboosts_rounds_follow_the_formula(ensembles):
     rounds = values(ensembles, "adaboost", "boosting")
     errors = np.array([rounds["error", step] for step in range(1, 51)])

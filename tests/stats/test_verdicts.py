@@ -281,3 +281,8 @@ def test_a_leader_that_costs_more_than_flagging_every_row_is_not_recommended(run
     )
     assert dear.conclusion.recommendation.startswith("Flagging every row, with no model, would score 0.750")
     assert cheap.conclusion.recommendation == "Choose m."
+
+
+def test_dear_misses_are_pointed_out_whichever_metric_ranks(run):
+    result = run(Y, {"m": seeing(2, 0)}, ["roc_auc"], costs={"false_positive": 1, "false_negative": 50})
+    assert result.conclusion.recommendation.startswith("Flagging every row, with no model, would score 0.500")
