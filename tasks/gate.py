@@ -1,9 +1,10 @@
 """Hold the scores to the spec's gates. A gate that cannot be judged fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from foldwise.schemas.conclusion import Conclusion
-from foldwise.schemas.dataset import Dataset
+from foldwise.schemas.data_spec import DataSpec
+from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.design import Design
 from foldwise.schemas.frames import DataFrame, Report
 from foldwise.schemas.result import GateResult
@@ -71,16 +72,18 @@ def _judge(
 def _judge_drop(
     gate: Gate, metric: str, value: float, dataset: Dataset, design: Design, spec: Spec
 ) -> tuple[bool, str]:
-    pinned = {f"data.{key}" for key, value in dataset.spec if value is not None}
-    pinned -= {choice.key for choice in dataset.choices}
+    pinned = _pinned(dataset.spec, dataset.choices)
     for run_dir, info in stored_runs(spec.out / spec.name):
         # A run without this gate, such as a quick look at bad data, must not become the standard.
         outcomes = {held.passed for held in info.gates if (held.model, held.metric) == (gate.model, metric)}
         if outcomes != {True} or (info.task, info.target) != (dataset.spec.task, dataset.spec.target):
             continue
         # Shuffled rows score far better than the future or new groups do, so one is no standard for the other.
-        shifted = [key for key, kind in _kinds(design).items() if kind != _kinds(info.design)[key]]
-        if shifted and pinned.isdisjoint(shifted):
+        earlier = load_spec(run_dir / "spec.toml")
+        assert earlier.data is not None
+        now, then = _split_by(dataset.spec), _split_by(earlier.data)
+        shifted = [key for key in now if now[key] != then[key]]
+        if shifted and (pinned | _pinned(earlier.data, info.choices)).isdisjoint(shifted):
             return False, (
                 f"but cannot be compared with run {info.run_id}: this table is split in another way. "
                 f"Set {' and '.join(shifted)}, or give the study a new name."
@@ -94,7 +97,7 @@ def _judge_drop(
                 f"but cannot be compared with run {info.run_id}: the classes have shifted, and with them the "
                 "positive class. Set data.positive, or give the study a new name."
             )
-        if metric == "cost" and load_spec(run_dir / "spec.toml").score.costs != spec.score.costs:
+        if metric == "cost" and earlier.score.costs != spec.score.costs:
             continue
         before = read_frame(run_dir, "report").filter(model=gate.model, metric=metric)["estimate"][0]
         passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
@@ -105,5 +108,10 @@ def _judge_drop(
     return True, "and no earlier run with this kind of split has passed this gate to compare it with."
 
 
-def _kinds(design: Design) -> dict[str, bool]:
-    return {"data.time": design.in_time_order, "data.group": design.grouped and not design.copies_only}
+def _split_by(data: DataSpec) -> dict[str, object]:
+    return {"data.time": data.time or None, "data.group": data.group or None}
+
+
+def _pinned(data: DataSpec, choices: Iterable[Choice]) -> set[str]:
+    """The keys of a resolved spec that the user set."""
+    return {f"data.{key}" for key, value in data if value is not None} - {choice.key for choice in choices}

@@ -112,7 +112,9 @@ def _mindful_of_gates(conclusion: Conclusion, gates: list[GateResult], reference
         chosen = next(switches, reference)
         named = [model for model in failing if model == chosen]
     else:
-        named = [model for model in failing if re.search(rf"(?<!\w){re.escape(model)}(?!\w)", advice or "")]
+        named = [
+            model for model in failing if re.search(rf"(?<![\w-]){re.escape(model)}(?![\w-])", advice or "")
+        ]
     if not (advice and named):
         return conclusion
     words = f"{advice} But {listed(named)} {'fail' if named[1:] else 'fails'} a gate."

@@ -84,7 +84,7 @@ def _trends(levels: Ints, times: Ints) -> bool:
     known = levels >= 0
     if min(len(np.unique(levels[known])), len(np.unique(times[known]))) < 3:
         return False
-    return bool(abs(np.corrcoef(levels[known], times[known])[0, 1]) > 0.9)
+    return bool(abs(np.corrcoef(levels[known], times[known])[0, 1]) > 0.7)
 
 
 def _sample(target: Target, groups: Ints | None) -> Ints:

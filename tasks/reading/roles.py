@@ -135,17 +135,15 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
     if column.values.dtype != pl.String:
         return
     has, most = f'Column "{name}" has {column.distinct:,} levels', most_levels(len(column.values))
-    kept = column.present.unique_counts() if column.distinct > MANY_LEVELS else pl.Series(dtype=pl.Int64)
-    if len(kept) > most or (kept < MIN_LEVEL_ROWS).any():
-        kept = kept.filter(kept >= MIN_LEVEL_ROWS).top_k(most - 1)
-        merged = 1 - kept.sum() / len(column.present)
+    kept, merged = _kept_levels(column.present, most) if column.distinct > MANY_LEVELS else (0, 0.0)
+    if merged >= 0.01:
         message = (
-            f"{has}. Catalogue models keep at most the {len(kept)} commonest and merge the rest, which hold "
+            f"{has}. Catalogue models keep at most the {kept} commonest and merge the rest, which hold "
             f"{merged:.0%} of its rows. To use them all, encode it in a pipeline of your own."
         )
         notes.find("merged_levels", name, message)
     elif column.distinct > MANY_LEVELS:
-        notes.find("many_levels", name, f"{has}, and catalogue models give each a column.")
+        notes.find("many_levels", name, f"{has}, and catalogue models give {kept} of them a column each.")
     elif alike := alike_labels(column, spec):
         message = (
             f'Column "{name}" has the levels {quoted(alike)}, which stay apart unless data.merge joins them.'
@@ -154,6 +152,13 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
     if spec.missing is None and (markers := markers_in(column.present)):
         message = f'In column "{name}", {quoted(markers)} counts as a category, unless data.missing lists it.'
         notes.find("marker_kept", name, message)
+
+
+def _kept_levels(values: pl.Series, most: int) -> tuple[int, float]:
+    """How many levels get a column of their own, and the share of the rows that the others hold."""
+    counts = values.unique_counts()
+    kept = counts.filter(counts >= MIN_LEVEL_ROWS).top_k(most - 1)
+    return len(kept), 1 - int(kept.sum()) / len(values)
 
 
 def _describe(

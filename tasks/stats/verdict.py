@@ -144,9 +144,15 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
         return None
     for contest, score in standing.flag_all.items():
         if contest.metric != "recall" and contest.sign * (score - contest.estimates[standing.leader]) >= 0:
+            best = next(iter(contest.ranks))
+            remedy = 'Before you choose, give threshold = "tune" to each model.'
+            if contest.sign * (contest.estimates[best] - score) > 0:
+                remedy = (
+                    f"{best} scores {number(contest.estimates[best], 3)}: rank by {contest.label} to choose."
+                )
             return (
                 f"Flagging every row, with no model, would score {number(score, 3)} {contest.label}, which "
-                f'{standing.leader} does not beat. Before you choose, give threshold = "tune" to each model.'
+                f"{standing.leader} does not beat. {remedy}"
             )
     return None
 

@@ -214,3 +214,21 @@ def test_unbeaten_fails_when_no_model_learns_anything(week, table):
 def test_gates_that_cannot_catch_a_worse_model_are_called_out(week, table):
     run = week(table(), 'gates = [{ model = "tree", max_drop = 5 }, { model = "tree", at_most = 0.99 }]')[1]
     assert run.findings["code"].to_list().count("doubtful_gate") == 2
+
+
+def test_max_drop_holds_when_a_pinned_group_stops_repeating(week, table):
+    gate, group = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05', "--set=data.group=customer_id"
+    week(table(400).with_columns(customer_id=pl.int_range(400) // 2), gate, group)
+    code, run = week(table(400, noise=9).with_columns(customer_id=pl.int_range(400)), gate, group)
+    assert code == 3 and "may worsen by 0.05" in run.failed_gates[0]
+
+
+def test_after_a_grouped_experiment_max_drop_looks_back_to_the_study_itself(week, table):
+    frame, gate = (
+        table(400).with_columns(shop=pl.int_range(400) % 10),
+        '[[gates]]\nmodel = "logistic"\nmax_drop = 0',
+    )
+    first = week(frame, gate)[1]
+    week(frame, gate, "--set=data.group=shop")
+    code, run = week(frame, gate)
+    assert code == 0 and f"in run {first.info.run_id}," in run.info.gates[0].text

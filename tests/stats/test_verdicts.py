@@ -286,3 +286,10 @@ def test_a_leader_that_costs_more_than_flagging_every_row_is_not_recommended(run
 def test_dear_misses_are_pointed_out_whichever_metric_ranks(run):
     result = run(Y, {"m": seeing(2, 0)}, ["roc_auc"], costs={"false_positive": 1, "false_negative": 50})
     assert result.conclusion.recommendation.startswith("Flagging every row, with no model, would score 0.500")
+
+
+def test_a_model_that_is_cheaper_than_flagging_every_row_is_named(run):
+    sharp, blunt = seeing(3, 0), seeing(2.9, 0)
+    models = {"sharp": sharp, "wary": lambda train, test: blunt(train, test) ** 0.25}
+    result = run(Y, models, ["roc_auc"], costs={"false_positive": 1, "false_negative": 60})
+    assert re.search(r"sharp does not beat\. wary scores .*rank by cost", result.conclusion.recommendation)
