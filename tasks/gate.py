@@ -9,6 +9,7 @@ from foldwise.schemas.design import Design
 from foldwise.schemas.frames import DataFrame, Report
 from foldwise.schemas.result import GateResult
 from foldwise.schemas.spec import Gate, Spec
+from foldwise.tasks.reading.table import loosely
 from foldwise.tasks.runs.folder import read_frame
 from foldwise.tasks.runs.history import stored_runs
 from foldwise.tasks.runs.spec_file import load_spec
@@ -76,7 +77,8 @@ def _judge_drop(
     for run_dir, info in stored_runs(spec.out / spec.name):
         # A run without this gate, such as a quick look at bad data, must not become the standard.
         outcomes = {held.passed for held in info.gates if (held.model, held.metric) == (gate.model, metric)}
-        if outcomes != {True} or (info.task, info.target) != (dataset.spec.task, dataset.spec.target):
+        same_question = (info.task, loosely(info.target)) == (dataset.spec.task, loosely(dataset.spec.target))
+        if outcomes != {True} or not same_question:
             continue
         # Shuffled rows score far better than the future or new groups do, so one is no standard for the other.
         earlier = load_spec(run_dir / "spec.toml")
@@ -108,8 +110,8 @@ def _judge_drop(
     return True, "and no earlier run with this kind of split has passed this gate to compare it with."
 
 
-def _split_by(data: DataSpec) -> dict[str, object]:
-    return {"data.time": data.time or None, "data.group": data.group or None}
+def _split_by(data: DataSpec) -> dict[str, str]:
+    return {"data.time": loosely(data.time or ""), "data.group": loosely(data.group or "")}
 
 
 def _pinned(data: DataSpec, choices: Iterable[Choice]) -> set[str]:

@@ -45,7 +45,7 @@ def stop_leaks(
             leaks.append(([feature.name], "is a copy or recoding of"))
             continue
         skill = _skill(levels, y, is_amount)
-        if times is None or skill >= beyond_the_date or not _trends(levels, times[rows]):
+        if times is None or skill >= beyond_the_date or not _merely_trends(values, levels, y, times[rows]):
             skills[feature.name] = skill
         if feature.kind == "numeric" or values.dtype == pl.Boolean:
             numeric[feature.name] = values.head(LINEAR_SAMPLE).cast(pl.Float64).to_numpy()
@@ -80,11 +80,17 @@ def stop_leaks(
             )
 
 
-def _trends(levels: Ints, times: Ints) -> bool:
-    known = levels >= 0
-    if min(len(np.unique(levels[known])), len(np.unique(times[known]))) < 3:
+def _merely_trends(values: pl.Series, levels: Ints, y: Array, times: Ints) -> bool:
+    """Whether a feature follows the date, but not the target's steps from one moment to the next."""
+    known = np.flatnonzero(levels >= 0)
+    order = known[np.argsort(times[known], kind="stable")]
+    if len(order) < 3:
         return False
-    return bool(abs(np.corrcoef(levels[known], times[known])[0, 1]) > 0.7)
+    amounts = values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else levels
+    with np.errstate(invalid="ignore", divide="ignore"):  # what never varies correlates with nothing
+        with_date = np.corrcoef(levels[order], times[order])[0, 1]
+        with_steps = np.corrcoef(np.diff(amounts[order]), np.diff(y[order]))[0, 1]
+    return bool(abs(with_date) > 0.7 and not abs(with_steps) > 0.5)
 
 
 def _sample(target: Target, groups: Ints | None) -> Ints:

@@ -11,6 +11,7 @@ from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.frames import DataFrame, History, build
 from foldwise.schemas.result import Run, RunInfo
 from foldwise.tasks.fitting.catalogue import CATALOGUE
+from foldwise.tasks.reading.table import loosely
 from foldwise.tasks.runs.folder import read_frame, read_info
 from foldwise.tasks.runs.spec_file import load_spec
 from foldwise.tasks.runs.stamp import study_values
@@ -40,7 +41,7 @@ def stored_runs(study: Path) -> list[tuple[Path, RunInfo]]:
 def comparable_runs(study: Path, task: str | None, target: str, positive: str | None) -> Iterator[Past]:
     """Newest first. A run with another target or positive class answers another question."""
     for run_dir, info in stored_runs(study):
-        if (info.task, info.target, info.positive) == (task, target, positive):
+        if (info.task, loosely(info.target), info.positive) == (task, loosely(target), positive):
             with suppress(FoldwiseError):
                 yield Past(run_dir, info, read_frame(run_dir, "report"))
 
@@ -91,7 +92,8 @@ def _lost_features(last: Past, run: Run) -> list[str]:
         before = read_frame(last.run_dir, "columns").filter(role="feature")
     except FoldwiseError:
         return []
-    return before.join(run.columns.filter(role="feature"), on="column", how="anti")["column"].sort().to_list()
+    now = set(map(loosely, run.columns.filter(role="feature")["column"]))
+    return sorted(name for name in before["column"] if loosely(name) not in now)
 
 
 def _changed_keys(last: Past, run: Run) -> list[str]:

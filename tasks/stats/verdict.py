@@ -145,11 +145,9 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     for contest, score in standing.flag_all.items():
         if contest.metric != "recall" and contest.sign * (score - contest.estimates[standing.leader]) >= 0:
             best = next(iter(contest.ranks))
-            remedy = 'Before you choose, give threshold = "tune" to each model.'
+            remedy = f'Before you choose, give threshold = "tune" to each model and rank by {contest.label}.'
             if contest.sign * (contest.estimates[best] - score) > 0:
-                remedy = (
-                    f"{best} scores {number(contest.estimates[best], 3)}: rank by {contest.label} to choose."
-                )
+                remedy = f"{best} scores {number(contest.estimates[best], 3)}. {remedy}"
             return (
                 f"Flagging every row, with no model, would score {number(score, 3)} {contest.label}, which "
                 f"{standing.leader} does not beat. {remedy}"

@@ -223,3 +223,14 @@ def test_a_near_copy_of_a_target_that_lingers_in_time_is_named(load, rng, found)
     y = np.arange(200) // 50 % 2
     table = {"day": DAYS, "leak": y ^ (np.arange(200) % 67 == 9), "x": rng.normal(size=200), "y": y}
     assert found(load(table, time="day"), "suspicious_feature") == ["leak"]
+
+
+def test_a_noisy_copy_of_a_trending_target_is_named(load, rng, found):
+    y = rng.normal(0.15, 1, 200).cumsum() + np.linspace(0, 30, 200)
+    table = {
+        "day": DAYS,
+        "rising": rng.uniform(1, 2, 200).cumsum(),
+        "copy": y + rng.normal(0, 0.6, 200),
+        "y": y,
+    }
+    assert found(load(table, time="day"), "suspicious_feature") == ["copy"]

@@ -232,3 +232,14 @@ def test_after_a_grouped_experiment_max_drop_looks_back_to_the_study_itself(week
     week(frame, gate, "--set=data.group=shop")
     code, run = week(frame, gate)
     assert code == 0 and f"in run {first.info.run_id}," in run.info.gates[0].text
+
+
+def test_a_header_in_another_case_keeps_the_history_and_max_drop(week, table):
+    gate, shop = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05', pl.int_range(400) % 10
+    week(table(400).with_columns(shop=shop), gate, "--set=data.group=shop")
+    code, run = week(
+        table(400, noise=9).with_columns(shop=shop).rename(str.upper), gate, "--set=data.group=shop"
+    )
+    assert code == 3 and "may worsen by 0.05" in run.failed_gates[0]
+    assert run.history["run_id"].n_unique() == 2
+    assert not any("No longer" in change for change in run.info.changes)
