@@ -11,7 +11,7 @@ from foldwise.schemas.result import GateResult
 from foldwise.schemas.spec import Gate, Spec
 from foldwise.tasks.reading.table import loosely
 from foldwise.tasks.runs.folder import read_frame
-from foldwise.tasks.runs.history import stored_runs
+from foldwise.tasks.runs.history import is_alike, stored_runs
 from foldwise.tasks.runs.spec_file import load_spec
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.words import number
@@ -77,7 +77,7 @@ def _judge_drop(
     for run_dir, info in stored_runs(spec.out / spec.name):
         # A run without this gate, such as a quick look at bad data, must not become the standard.
         outcomes = {held.passed for held in info.gates if (held.model, held.metric) == (gate.model, metric)}
-        same_question = (info.task, loosely(info.target)) == (dataset.spec.task, loosely(dataset.spec.target))
+        same_question = info.task == dataset.spec.task and is_alike(info.target, dataset.spec.target)
         if outcomes != {True} or not same_question:
             continue
         # Shuffled rows score far better than the future or new groups do, so one is no standard for the other.
@@ -92,7 +92,7 @@ def _judge_drop(
             )
         if shifted or info.design.method != design.method:
             continue
-        if info.positive != dataset.positive_label:
+        if not is_alike(info.positive, dataset.positive_label):
             if dataset.positive is not None and "data.positive" in pinned:
                 continue
             return False, (
@@ -107,7 +107,7 @@ def _judge_drop(
             passed,
             f"against {number(before, 4)} in run {info.run_id}, and may worsen by {gate.max_drop:g} at most.",
         )
-    return True, "and no earlier run with this kind of split has passed this gate to compare it with."
+    return True, "and no earlier run with this target, positive class and kind of split has passed this gate."
 
 
 def _split_by(data: DataSpec) -> dict[str, str]:

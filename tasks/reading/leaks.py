@@ -11,6 +11,7 @@ from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.labels import Target
 from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.table import Column, ranks
+from foldwise.tasks.stats.significance import midranks
 
 SAMPLE = 20_000  # rows
 LINEAR_SAMPLE, LINEAR_COLUMNS = 2_000, 200
@@ -89,7 +90,7 @@ def _merely_trends(values: pl.Series, levels: Ints, y: Array, times: Ints) -> bo
     amounts = values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else levels
     with np.errstate(invalid="ignore", divide="ignore"):  # what never varies correlates with nothing
         with_date = np.corrcoef(levels[order], times[order])[0, 1]
-        with_steps = np.corrcoef(np.diff(amounts[order]), np.diff(y[order]))[0, 1]
+        with_steps = np.corrcoef(midranks(np.diff(amounts[order])), midranks(np.diff(y[order])))[0, 1]
     return bool(abs(with_date) > 0.7 and not abs(with_steps) > 0.5)
 
 

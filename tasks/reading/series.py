@@ -10,6 +10,7 @@ from foldwise.tasks.reading.labels import Target
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Column, ranks
 
+CLEAR_IN_THE_MEANS = 0.5
 CLEAR_CORRELATION = 0.1
 MOSTLY_DATED = 0.9  # of the rows
 IN_ORDER = 0.95  # of the steps from one row to the next go the same way
@@ -83,5 +84,9 @@ def autocorrelation(moments: Ints, target: Target) -> float:
         lagged += (means[1:] * means[:-1]).mean()
         between += (means**2).mean()
         total += signal.var()
-    beyond_chance = lagged > 3.3 * between / np.sqrt(len(sizes))
-    return min(lagged / total, 1.0) if beyond_chance and lagged > CLEAR_CORRELATION * total else 0.0
+    if lagged <= 3.3 * between / np.sqrt(len(sizes)):  # within chance
+        return 0.0
+    if lagged > CLEAR_CORRELATION * total:
+        return min(lagged / total, 1.0)
+    # In a table of shops by week, the gaps between the shops swamp the drift that their mean shows plainly.
+    return min(lagged / between, 1.0) if lagged > CLEAR_IN_THE_MEANS * between else 0.0

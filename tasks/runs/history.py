@@ -18,6 +18,7 @@ from foldwise.tasks.runs.stamp import study_values
 
 SHOWN_RUNS = 30
 ROLE_KEYS = {"data.ignore", "data.keep", "data.categorical", "data.group", "data.time"}
+NAME_KEYS = ROLE_KEYS | {"data.target", "data.positive"}
 SOURCE_KEYS = {"data.path", "data.query"}
 
 
@@ -41,9 +42,14 @@ def stored_runs(study: Path) -> list[tuple[Path, RunInfo]]:
 def comparable_runs(study: Path, task: str | None, target: str, positive: str | None) -> Iterator[Past]:
     """Newest first. A run with another target or positive class answers another question."""
     for run_dir, info in stored_runs(study):
-        if (info.task, loosely(info.target), info.positive) == (task, loosely(target), positive):
+        if info.task == task and is_alike([info.target, info.positive], [target, positive]):
             with suppress(FoldwiseError):
                 yield Past(run_dir, info, read_frame(run_dir, "report"))
+
+
+def is_alike(before: object, now: object) -> bool:
+    """Of names and labels. Next week's file may spell them in another case."""
+    return loosely(str(before)) == loosely(str(now))
 
 
 def history_frame(runs: list[Past], dataset: str) -> DataFrame[History]:
@@ -67,8 +73,8 @@ def changes_since(last: Past, run: Run) -> list[str]:
         changes.append(f"The data changed ({rows}).")
     if lost := _lost_features(last, run):
         changes.append(f"No longer a feature: {_first_few(lost)}.")
-    if before.spec_hash != now.spec_hash:
-        changes.append(f"The spec changed: {_first_few(keys)}." if keys else "The spec changed.")
+    if keys:
+        changes.append(f"The spec changed: {_first_few(keys)}.")
     if libraries := [name for name in now.versions if before.versions.get(name) != now.versions[name]]:
         moves = (
             f"{name} {before.versions.get(name, 'absent')} to {now.versions[name]}" for name in libraries
@@ -100,8 +106,9 @@ def _changed_keys(last: Past, run: Run) -> list[str]:
     try:
         before, now = study_values(load_spec(last.run_dir / "spec.toml")), study_values(run.spec)
     except FoldwiseError:
-        return []
-    return [key for key in before | now if before.get(key) != now.get(key)]
+        return ["the last run's spec.toml cannot be read"]
+    changed = [key for key in before | now if before.get(key) != now.get(key)]
+    return [key for key in changed if key not in NAME_KEYS or not is_alike(before.get(key), now.get(key))]
 
 
 def _beats(run: Run, leader: str, other: str) -> bool:

@@ -145,7 +145,8 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     for contest, score in standing.flag_all.items():
         if contest.metric != "recall" and contest.sign * (score - contest.estimates[standing.leader]) >= 0:
             best = next(iter(contest.ranks))
-            remedy = f'Before you choose, give threshold = "tune" to each model and rank by {contest.label}.'
+            remedy = "Choose no model yet. If you have not, "
+            remedy += f'give threshold = "tune" to each and rank by {contest.label}.'
             if contest.sign * (contest.estimates[best] - score) > 0:
                 remedy = f"{best} scores {number(contest.estimates[best], 3)}. {remedy}"
             return (

@@ -234,3 +234,11 @@ def test_a_noisy_copy_of_a_trending_target_is_named(load, rng, found):
         "y": y,
     }
     assert found(load(table, time="day"), "suspicious_feature") == ["copy"]
+
+
+def test_shops_by_day_are_a_time_series_though_the_shops_differ_most(load, rng):
+    shop, day = np.tile(np.arange(30), 200), np.repeat(np.arange(200), 30)
+    level, noise = rng.normal(0, 10, 30)[shop], rng.normal(size=6000)
+    table = {"day": pl.Series(DAYS).gather(day), "x": rng.normal(size=6000)}
+    assert load(table | {"y": level + noise + day / 50}).spec.time == "day"
+    assert load(table | {"y": level + noise}).spec.time is False

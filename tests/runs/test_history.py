@@ -242,4 +242,12 @@ def test_a_header_in_another_case_keeps_the_history_and_max_drop(week, table):
     )
     assert code == 3 and "may worsen by 0.05" in run.failed_gates[0]
     assert run.history["run_id"].n_unique() == 2
-    assert not any("No longer" in change for change in run.info.changes)
+    assert run.info.changes == ["The data changed (still 400 rows)."]
+
+
+def test_labels_in_another_case_keep_max_drop(week, table):
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
+    week(table(400), gate, "--positive=yes")
+    assert (
+        week(table(400, noise=9).with_columns(pl.col("y").str.to_uppercase()), gate, "--positive=YES")[0] == 3
+    )
