@@ -30,5 +30,9 @@ def suggest(given: str, valid: Iterable[str]) -> str:
     if nearest := get_close_matches(given.strip().lower(), by_lower, n=1):
         return f'Did you mean "{by_lower[nearest[0]]}"?'
     names = [f'"{name}"' for name in by_lower.values()]
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"Choose from {', '.join(names[:20])}{more}."
+    return f"Choose from {first_few(names, 20)}."
+
+
+def first_few(names: list[str], most: int) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -9,7 +9,6 @@ from foldwise.schemas.design import Design
 from foldwise.schemas.frames import DataFrame, Report
 from foldwise.schemas.result import GateResult
 from foldwise.schemas.spec import Gate, Spec
-from foldwise.tasks.reading.table import loosely
 from foldwise.tasks.runs.folder import read_frame
 from foldwise.tasks.runs.history import is_alike, stored_runs
 from foldwise.tasks.runs.spec_file import load_spec
@@ -80,11 +79,11 @@ def _judge_drop(
         same_question = info.task == dataset.spec.task and is_alike(info.target, dataset.spec.target)
         if outcomes != {True} or not same_question:
             continue
-        # Shuffled rows score far better than the future or new groups do, so one is no standard for the other.
         earlier = load_spec(run_dir / "spec.toml")
         assert earlier.data is not None
+        # Shuffled rows score far better than the future or new groups do, so one is no standard for the other.
         now, then = _split_by(dataset.spec), _split_by(earlier.data)
-        shifted = [key for key in now if now[key] != then[key]]
+        shifted = [key for key in now if not is_alike(now[key], then[key])]
         if shifted and (pinned | _pinned(earlier.data, info.choices)).isdisjoint(shifted):
             return False, (
                 f"but cannot be compared with run {info.run_id}: this table is split in another way. "
@@ -111,7 +110,7 @@ def _judge_drop(
 
 
 def _split_by(data: DataSpec) -> dict[str, str]:
-    return {"data.time": loosely(data.time or ""), "data.group": loosely(data.group or "")}
+    return {"data.time": data.time or "", "data.group": data.group or ""}
 
 
 def _pinned(data: DataSpec, choices: Iterable[Choice]) -> set[str]:

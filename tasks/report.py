@@ -103,19 +103,16 @@ def write_report(
 
 def _mindful_of_gates(conclusion: Conclusion, gates: list[GateResult], reference: str | None) -> Conclusion:
     """The recommendation is the line that gets forwarded, so it must not hide its own model's failed gate."""
-    switches = (one.model for one in conclusion.decisions if one.decision == "switch")
-    advice, failing = (
-        conclusion.recommendation,
-        dict.fromkeys(gate.model for gate in gates if not gate.passed),
-    )
+    advice = conclusion.recommendation
+    if not advice:
+        return conclusion
+    failing = dict.fromkeys(gate.model for gate in gates if not gate.passed)
     if reference:
-        chosen = next(switches, reference)
+        chosen = next((one.model for one in conclusion.decisions if one.decision == "switch"), reference)
         named = [model for model in failing if model == chosen]
     else:
-        named = [
-            model for model in failing if re.search(rf"(?<![\w-]){re.escape(model)}(?![\w-])", advice or "")
-        ]
-    if not (advice and named):
+        named = [model for model in failing if re.search(rf"(?<![\w-]){re.escape(model)}(?![\w-])", advice)]
+    if not named:
         return conclusion
     words = f"{advice} But {listed(named)} {'fail' if named[1:] else 'fails'} a gate."
     return conclusion.model_copy(update={"recommendation": words})

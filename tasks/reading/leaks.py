@@ -11,7 +11,6 @@ from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.labels import Target
 from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.table import Column, ranks
-from foldwise.tasks.stats.significance import midranks
 
 SAMPLE = 20_000  # rows
 LINEAR_SAMPLE, LINEAR_COLUMNS = 2_000, 200
@@ -36,7 +35,8 @@ def stop_leaks(
     y_levels = np.unique(y, return_inverse=True)[1]
     leaks: list[tuple[list[str], str]] = []
     numeric: dict[str, Floats] = {}
-    skills: dict[str, float] = {}
+    suspects: dict[str, float] = {}
+    bar = SUSPICIOUS_FOR_AMOUNTS if is_amount else SUSPICIOUS_FOR_CLASSES
     # A feature that merely rises or falls with time would pass for the date itself, so it must do far better.
     beyond_the_date = 0 if times is None else 1 - (1 - _skill(times[rows], y, is_amount)) / 4
     for feature in sorted(features, key=lambda feature: feature.name):
@@ -46,8 +46,10 @@ def stop_leaks(
             leaks.append(([feature.name], "is a copy or recoding of"))
             continue
         skill = _skill(levels, y, is_amount)
-        if times is None or skill >= beyond_the_date or not _merely_trends(values, levels, y, times[rows]):
-            skills[feature.name] = skill
+        if skill >= bar and (
+            times is None or skill >= beyond_the_date or not _merely_trends(values, levels, y, times[rows])
+        ):
+            suspects[feature.name] = skill
         if feature.kind == "numeric" or values.dtype == pl.Boolean:
             numeric[feature.name] = values.head(LINEAR_SAMPLE).cast(pl.Float64).to_numpy()
     if column.kind == "numeric":
@@ -70,15 +72,13 @@ def stop_leaks(
             "or under data.keep if they really are known before the outcome."
         )
     named = {name for names, _ in leaks for name in names}
-    bar = SUSPICIOUS_FOR_AMOUNTS if is_amount else SUSPICIOUS_FOR_CLASSES
-    for name in sorted(skills.keys() - named, key=lambda name: (-skills[name], name))[:5]:
-        if skills[name] >= bar:
-            notes.find(
-                "suspicious_feature",
-                name,
-                f'"{name}" alone explains about {skills[name]:.0%} of the variation in "{column.name}". '
-                "If it is not known before the outcome, list it under data.ignore.",
-            )
+    for name in sorted(suspects.keys() - named, key=lambda name: (-suspects[name], name))[:5]:
+        notes.find(
+            "suspicious_feature",
+            name,
+            f'"{name}" alone explains about {suspects[name]:.0%} of the variation in "{column.name}". '
+            "If it is not known before the outcome, list it under data.ignore.",
+        )
 
 
 def _merely_trends(values: pl.Series, levels: Ints, y: Array, times: Ints) -> bool:
@@ -88,9 +88,10 @@ def _merely_trends(values: pl.Series, levels: Ints, y: Array, times: Ints) -> bo
     if len(order) < 3:
         return False
     amounts = values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else levels
+    steps, target_steps = (pl.Series(np.diff(one[order])).rank().to_numpy() for one in (amounts, y))
     with np.errstate(invalid="ignore", divide="ignore"):  # what never varies correlates with nothing
         with_date = np.corrcoef(levels[order], times[order])[0, 1]
-        with_steps = np.corrcoef(midranks(np.diff(amounts[order])), midranks(np.diff(y[order])))[0, 1]
+        with_steps = np.corrcoef(steps, target_steps)[0, 1]
     return bool(abs(with_date) > 0.7 and not abs(with_steps) > 0.5)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from foldwise.schemas.errors import FoldwiseError
+from foldwise.schemas.errors import FoldwiseError, first_few
 from foldwise.schemas.frames import DataFrame, History, build
 from foldwise.schemas.result import Run, RunInfo
 from foldwise.tasks.fitting.catalogue import CATALOGUE
@@ -72,9 +72,9 @@ def changes_since(last: Past, run: Run) -> list[str]:
         )
         changes.append(f"The data changed ({rows}).")
     if lost := _lost_features(last, run):
-        changes.append(f"No longer a feature: {_first_few(lost)}.")
+        changes.append(f"No longer a feature: {first_few(lost, 8)}.")
     if keys:
-        changes.append(f"The spec changed: {_first_few(keys)}.")
+        changes.append(f"The spec changed: {first_few(keys, 8)}.")
     if libraries := [name for name in now.versions if before.versions.get(name) != now.versions[name]]:
         moves = (
             f"{name} {before.versions.get(name, 'absent')} to {now.versions[name]}" for name in libraries
@@ -87,10 +87,6 @@ def changes_since(last: Past, run: Run) -> list[str]:
     if old and new and before.metrics[0] == now.metrics[0] and _beats(run, new, old):
         changes.insert(0, f"New leader: {new} now beats {old}, which led the last run.")
     return changes
-
-
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)
 
 
 def _lost_features(last: Past, run: Run) -> list[str]:

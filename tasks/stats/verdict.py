@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import isfinite, nan
+from math import inf, isfinite, nan
 
 from foldwise.schemas.conclusion import Conclusion
 from foldwise.tasks.stats.contest import Contest
@@ -54,15 +54,6 @@ class Standing:
     def winner(self) -> str | None:
         alone = len(self.unbeaten) == 1 and self.rival is not None
         return self.leader if alone and self.leader not in self.at_chance else None
-
-    @cached_property
-    def erratic(self) -> list[str]:
-        """Contenders that trail the leader by far more than a beaten model does: only noise keeps them in."""
-        scores = self.contest.estimates
-        gaps = {model: abs(scores[self.leader] - scores[model]) for model in self.contest.ranks}
-        beaten = [gap for model, gap in gaps.items() if self.verdict_of(model) == "beaten"]
-        noisy = [m for m, spread in self.spreads.items() if spread > ERRATIC * self.spreads[self.leader]]
-        return [m for m in self.unbeaten if m in noisy and beaten and gaps[m] > ERRATIC * min(beaten)]
 
     def verdict_of(self, model: str) -> str:
         if model in self.failed:
@@ -176,11 +167,24 @@ def _recommendation(standing: Standing) -> str | None:
     if len(choices) == 1:
         others = listed(standing.unbeaten[1:] or [""])
         return f"Choose {leader}" + f": unlike {others}, it is shown to beat chance" * bool(others) + "."
-    erratic = [
-        m for m in choices if m in standing.erratic and not contest.is_equivalent(contest.between(leader, m))
-    ]
+    return _best_bet(standing, choices)
+
+
+def _is_erratic(standing: Standing, model: str) -> bool:
+    """Whether only noise keeps a contender in: it trails the leader by far more than a beaten model does."""
+    contest, leader, spreads = standing.contest, standing.leader, standing.spreads
+    if not spreads or contest.is_equivalent(contest.between(leader, model)):
+        return False
+    gaps = {other: abs(contest.estimates[leader] - contest.estimates[other]) for other in contest.ranks}
+    nearest_beaten = min((gaps[m] for m in gaps if standing.verdict_of(m) == "beaten"), default=inf)
+    return spreads[model] > ERRATIC * spreads[leader] and gaps[model] > ERRATIC * nearest_beaten
+
+
+def _best_bet(standing: Standing, choices: list[str]) -> str:
+    """Among several choices, of which the leader is the first."""
+    erratic = [model for model in choices if _is_erratic(standing, model)]
     close = [model for model in choices if model not in erratic]
-    bet = f"{leader} is the best bet"
+    bet = f"{standing.leader} is the best bet"
     bet += f", but this run does not rule out {listed(close[1:], 'or')}." if close[1:] else "."
     if close[1:] and standing.seconds:
         bet += f" Of these, the cheapest to fit is {min(close, key=lambda m: standing.seconds.get(m, 0))}."
