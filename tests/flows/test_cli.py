@@ -103,6 +103,7 @@ def test_init_pins_what_check_infers(cli):
         ("[models.logistic]\nparams = { class_weight = { malign = 2 } }", 'Did you mean "malignant"?'),
         ('[models.ours]\nuse = "nowhere:build"', "No module named 'nowhere'"),
         ('[models.ours]\nuse = "sklearn.linear_model:Ridge"', "it is a regressor"),
+        ('[models.tree]\nthreshold = "tune"\ntune.threshold = [0.3, 0.5]', "both set the threshold"),
         ('[score]\nmetrics = ["f_1"]', 'Did you mean "f1"?'),
         ('[score]\nmetrics = ["rmse"]', "does not suit the target"),
         ('[score]\nmetrics = ["cost"]', "needs score.costs"),
