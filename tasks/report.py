@@ -1,6 +1,5 @@
 """Put the frames together as a run, render its reports, and write its folder."""
 
-import re
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -24,7 +23,7 @@ from foldwise.tasks.runs.history import SHOWN_RUNS, Past, changes_since, compara
 from foldwise.tasks.runs.spec_text import spec_text
 from foldwise.tasks.runs.stamp import stamp
 from foldwise.tasks.stats.readings import read_diagnostics
-from foldwise.tasks.stats.words import listed
+from foldwise.tasks.stats.recommendation import mindful_of_gates
 from foldwise.tasks.tracking import log, task
 
 
@@ -50,17 +49,7 @@ def write_report(
             SHOWN_RUNS - 1,
         )
     )
-    conclusion = _mindful_of_gates(conclusion, gates, spec.compare.reference)
-    moved = [name for name, model in spec.models.items() if model.threshold is not None]
-    weighted = [
-        name
-        for name, model in spec.models.items()
-        if any(
-            key.endswith(("class_weight", "scale_pos_weight", "is_unbalance"))
-            and str(value).lower() not in ("none", "false")
-            for key, value in (model.params | model.tune).items()
-        )
-    ]
+    conclusion = mindful_of_gates(conclusion, gates, spec.compare.reference)
     tables: dict[str, Any] = {
         "columns": dataset.columns,
         "findings": pl.concat([dataset.findings, _warnings(models, plan, dataset)]),
@@ -84,7 +73,7 @@ def write_report(
             probabilistic=[model.name for model in models if model.cv and model.cv.probabilistic],
             choices=plan.choices,
             conclusion=conclusion,
-            readings=read_diagnostics(diagnostics, report, moved, weighted),
+            readings=read_diagnostics(diagnostics, report, spec.models),
             gates=gates,
         )
         history = history_frame([Past(run_dir, info, report), *past], dataset.name)
@@ -99,23 +88,6 @@ def write_report(
     run = save(study, started, make)
     log(f"{run.verdict} Report: {run.run_dir / 'report.html'}")
     return run
-
-
-def _mindful_of_gates(conclusion: Conclusion, gates: list[GateResult], reference: str | None) -> Conclusion:
-    """The recommendation is the line that gets forwarded, so it must not hide its own model's failed gate."""
-    advice = conclusion.recommendation
-    if not advice:
-        return conclusion
-    failing = dict.fromkeys(gate.model for gate in gates if not gate.passed)
-    if reference:
-        chosen = next((one.model for one in conclusion.decisions if one.decision == "switch"), reference)
-        named = [model for model in failing if model == chosen]
-    else:
-        named = [model for model in failing if re.search(rf"(?<![\w-]){re.escape(model)}(?![\w-])", advice)]
-    if not named:
-        return conclusion
-    words = f"{advice} But {listed(named)} {'fail' if named[1:] else 'fails'} a gate."
-    return conclusion.model_copy(update={"recommendation": words})
 
 
 def _about_the_data(dataset: Dataset) -> dict[str, Any]:

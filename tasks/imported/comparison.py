@@ -28,8 +28,8 @@ from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, check_margi
 from foldwise.tasks.stats.metrics import mean_of_defined
 from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_verdict
 from foldwise.tasks.stats.significance import Outcome, fold_test, mean_and_spread, sign_test
-from foldwise.tasks.stats.standings import BASELINE, at_chance
-from foldwise.tasks.stats.verdict import Standing, conclude
+from foldwise.tasks.stats.standings import BASELINE, Standing, at_chance
+from foldwise.tasks.stats.verdict import conclude
 
 NEEDS_DESIGN = (
     "The tests on folds must know how the rows were split: give --folds K for K-fold cross-validation "

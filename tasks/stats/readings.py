@@ -1,11 +1,12 @@
 """The diagnostics in plain words. The cut-offs are our own rules of thumb."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from foldwise.schemas.frames import DataFrame, Diagnostics, Report
 from foldwise.schemas.result import Reading
+from foldwise.schemas.spec import ModelSpec
 
 CLOSE_TO_BEST = 1.1  # a loss within 10% of the lowest
 NEGLIGIBLE_ERROR_RATE = 0.01
@@ -24,15 +25,11 @@ class Losses(NamedTuple):
 
 
 def read_diagnostics(
-    diagnostics: DataFrame[Diagnostics],
-    report: DataFrame[Report],
-    moved: Collection[str] = (),
-    weighted: Collection[str] = (),
+    diagnostics: DataFrame[Diagnostics], report: DataFrame[Report], models: Mapping[str, ModelSpec]
 ) -> list[Reading]:
-    """`moved` are the models with a threshold, which adds wrong labels on purpose.
-
-    Class weights skew the probabilities too, so no loss here says how well the `weighted` models fit.
-    """
+    # A threshold adds wrong labels on purpose. Class weights skew the probabilities too, so no loss fits them.
+    moved = [name for name, model in models.items() if model.threshold is not None]
+    weighted = [name for name, model in models.items() if _weighs_classes(model)]
     found: dict[str, dict[str, Values]] = defaultdict(lambda: defaultdict(dict))
     for row in diagnostics.drop_nulls("value").iter_rows(named=True):
         found[row["diagnostic"]][row["model"]][row["quantity"], row["step"]] = row["value"]
@@ -82,6 +79,14 @@ def read_diagnostics(
             if ("test_loss", 1) in values
         ),
     ]
+
+
+def _weighs_classes(model: ModelSpec) -> bool:
+    return any(
+        key.endswith(("class_weight", "scale_pos_weight", "is_unbalance"))
+        and str(value).lower() not in ("none", "false")
+        for key, value in (model.params | model.tune).items()
+    )
 
 
 def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:

@@ -1,13 +1,15 @@
 """From a run's estimates to a contest on each metric, the standing on the first, and the report's rows."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from math import nan
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from foldwise.schemas.arrays import Floats
 from foldwise.schemas.fitted import FittedModel
 from foldwise.schemas.spec import CompareSpec
 from foldwise.tasks.stats.contest import Contest, without_margin
@@ -15,12 +17,66 @@ from foldwise.tasks.stats.designs import suitable_tests
 from foldwise.tasks.stats.evidence import Evidence
 from foldwise.tasks.stats.metrics import METRICS, Sample, metrics_for
 from foldwise.tasks.stats.pairs import compare_pair
-from foldwise.tasks.stats.verdict import Standing
+from foldwise.tasks.stats.significance import Outcome
 
 BASELINE = "baseline"
 # On these, a model that ignores the features cannot beat the baseline. On F1 or recall, a coin does.
 CHANCE_PROOF = ("roc_auc", "balanced_accuracy", "accuracy", "log_loss", "brier", "rmse", "mse", "r2")
 FLAGGABLE = ("cost", "f1", "f2", "recall")  # on these, calling every row positive can score well
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """A contest, and what else a run knows of its models. Imported scores know none of that."""
+
+    contest: Contest
+    baseline: str | None = None
+    at_chance: Collection[str] = ()  # the models that are not shown to use the features
+    failed: Sequence[str] = ()
+    seconds: Mapping[str, float] = field(default_factory=dict)  # for one fit
+    spreads: Mapping[str, float] = field(default_factory=dict)  # of the splits' scores
+    # The score of calling every row positive, in the contests where that is a fair rival.
+    flag_all: Mapping[Contest, float] = field(default_factory=dict)
+    # For folds in time order, each model's score in each period.
+    by_period: Mapping[str, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def unbeaten(self) -> list[str]:
+        return self.contest.unbeaten()
+
+    @property
+    def leader(self) -> str:
+        return self.unbeaten[0]
+
+    @cached_property
+    def rival(self) -> str | None:
+        """The best model that still contends with the leader, or else the best of the beaten."""
+        return next((m for m in [*self.unbeaten, *self.contest.ranks] if m != self.leader), None)
+
+    @property
+    def lead(self) -> Outcome:
+        return self.contest.between(self.leader, self.rival) if self.rival else Outcome()
+
+    @property
+    def winner(self) -> str | None:
+        alone = len(self.unbeaten) == 1 and self.rival is not None
+        return self.leader if alone and self.leader not in self.at_chance else None
+
+    @property
+    def uneven_periods(self) -> int:
+        """How many periods there are, if the leader tops the baseline in each and the test is still unsure."""
+        if not self.by_period or self.baseline not in self.contest.ranks:
+            return 0
+        gaps = self.contest.sign * (self.by_period[self.leader] - self.by_period[self.baseline])
+        unsure = self.leader in self.at_chance or self.baseline in self.unbeaten
+        return len(gaps) if unsure and len(gaps) > 2 and (gaps > 0).all() else 0
+
+    def verdict_of(self, model: str) -> str:
+        if model in self.failed:
+            return "failed"
+        if not self.contest.is_tested(model):
+            return "untested"
+        return "winner" if model == self.winner else "contender" if model in self.unbeaten else "beaten"
 
 
 def hold_contests(
@@ -65,6 +121,9 @@ def standing_on(
             for name in (metric, "cost")
             if name in FLAGGABLE and name in contests and evidence.target.positive is not None
         },
+        by_period={model: evidence.folds(model, metric) for model in evidence.predictions}
+        if evidence.design.method == "time"
+        else {},
     )
 
 

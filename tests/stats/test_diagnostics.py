@@ -94,7 +94,7 @@ def test_bagging_cuts_variance_and_boosting_cuts_bias(ensembles):
 def test_a_tree_overfits_and_a_stump_underfits(ensembles):
     labels = {
         r.model: r.label
-        for r in read_diagnostics(ensembles.diagnostics, ensembles.report)
+        for r in read_diagnostics(ensembles.diagnostics, ensembles.report, {})
         if r.topic == "fit"
     }
     assert [labels["tree"], labels["stump"], labels["logistic"]] == ["overfits", "underfits", "neither"]
@@ -108,7 +108,7 @@ def test_a_model_that_fits_noisy_training_rows_best_does_not_underfit():
         for model, value in zip(["pruned", "deep"], values, strict=True)
     ]
     report = pl.DataFrame({"model": ["pruned", "deep"], "metric": "accuracy", "apparent": [0.67, 0.72]})
-    assert [one.label for one in read_diagnostics(pl.DataFrame(rows), report)] == ["neither", "overfits"]
+    assert [one.label for one in read_diagnostics(pl.DataFrame(rows), report, {})] == ["neither", "overfits"]
 
 
 def test_adaboosts_rounds_follow_the_formula(ensembles):

@@ -293,3 +293,15 @@ def test_a_model_that_is_cheaper_than_flagging_every_row_is_named(run):
     models = {"sharp": sharp, "wary": lambda train, test: blunt(train, test) ** 0.25}
     result = run(Y, models, ["roc_auc"], costs={"false_positive": 1, "false_negative": 60})
     assert re.search(r"sharp does not beat\. wary scores .*rank by cost", result.conclusion.recommendation)
+
+
+def test_a_lead_in_every_period_that_the_test_doubts_is_not_blamed_on_the_features(measure):
+    day = np.arange(300)
+    level = (day / 10) ** 2.5
+    frame = pl.DataFrame({"day": day, "a": level, "y": level + np.random.default_rng(0).normal(size=300)})
+    few = measure(frame, ["linear"], {"data.time": "day"}).conclusion
+    assert (
+        "ahead of the baseline in all 5 periods" in few.verdict and "split.folds = 15" in few.recommendation
+    )
+    assert not any("textbook" in note for note in few.notes)
+    assert measure(frame, ["linear"], {"data.time": "day", "split.folds": 15}).conclusion.winner == "linear"
