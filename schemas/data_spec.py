@@ -7,14 +7,7 @@ from pydantic import AfterValidator, Field
 
 from foldwise.schemas.section import Section
 
-MANY_LEVELS = 50
 Task = Literal["classification", "regression"]
-MIN_LEVEL_ROWS = 2  # for a column of its own
-
-
-def most_levels(rows: int) -> int:
-    """How many one-hot columns a category may take. Each is dense, so a longer table affords fewer."""
-    return min(max(2_500_000 // rows, MANY_LEVELS), 250)
 
 
 def _local(path: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.schemas.arrays import Array, Floats, Ints
-from foldwise.schemas.data_spec import MIN_LEVEL_ROWS, most_levels
+from foldwise.schemas.levels import kept_levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +22,10 @@ class Features:
     levels: tuple[int, ...]
 
 
-def _level_columns(codes: Array, levels: int, most: int) -> Ints:
+def _level_columns(codes: Array, levels: int, rows: int) -> Ints:
     """Each level's one-hot column. Rare and unseen levels share the last one, or have none (-1)."""
     counts = np.bincount(codes, minlength=levels)
-    common = counts >= MIN_LEVEL_ROWS
-    if common.sum() >= most:
-        common[np.argsort(counts, kind="stable")[: -(most - 1)]] = False
+    common = kept_levels(counts, rows)
     shared = common.sum() if counts[~common].any() else -1
     return np.where(common, common.cumsum() - 1, shared)
 
@@ -43,7 +41,7 @@ class Preparation:
         self.medians = np.array([np.median(values) if len(values) else 0.0 for values in known])
         self.flagged = np.array([len(values) < len(train) for values in known], dtype=bool)
         self.columns = [
-            _level_columns(codes.take(train), levels, most_levels(len(codes)))
+            _level_columns(codes.take(train), levels, len(codes))
             for codes, levels in zip(features.codes, features.levels, strict=True)
         ]
         self.scaling = None

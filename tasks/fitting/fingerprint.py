@@ -13,7 +13,6 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from foldwise.schemas.data_spec import MIN_LEVEL_ROWS, most_levels
 from foldwise.tasks.fitting.problem import Job, Problem
 from foldwise.tasks.fitting.recipe import Recipe, build, is_plain
 
@@ -42,8 +41,12 @@ def versions(*libraries: str) -> dict[str, str]:
 @cache
 def code_fingerprint() -> dict[str, str]:
     """The code that runs in a worker: ours, by its text, and the libraries, by version."""
-    here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here.parent / "stats" / "metrics.py"]
+    root = Path(__file__).parents[2]
+    sources = [
+        *sorted(root.glob("tasks/fitting/*.py")),
+        root / "tasks/stats/metrics.py",
+        root / "schemas/levels.py",
+    ]
     return {
         "python": "{}.{}".format(*sys.version_info),
         "fitting code": digest(*(source.read_text("utf-8") for source in sources))[:16],
@@ -54,18 +57,9 @@ def code_fingerprint() -> dict[str, str]:
 def problem_key(problem: Problem) -> str:
     features, layout = problem.features, problem.splits.layout
     return digest(
-        *(code_fingerprint(), platform.machine(), problem.splits.seed),
-        *(MIN_LEVEL_ROWS, most_levels(len(problem.y))),
-        *(
-            features.numbers,
-            features.codes,
-            problem.y,
-            problem.classes,
-            problem.target.positive,
-            layout.units,
-            layout.times,
-        ),
-    )
+        code_fingerprint(), platform.machine(), problem.splits.seed, features.numbers, features.codes,
+        problem.y, problem.classes, problem.target.positive, layout.units, layout.times,
+    )  # fmt: skip
 
 
 def recipe_key(problem: Problem, recipe: Recipe, data_digest: str, cache_key: object) -> str | None:

@@ -7,9 +7,9 @@ from math import prod
 import polars as pl
 import psutil
 
-from foldwise.schemas.data_spec import most_levels
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError, WrongTask, suggest
+from foldwise.schemas.levels import most_levels
 from foldwise.schemas.spec import BootstrapSpec, Spec
 from foldwise.tasks.fitting.defaults import choose_models
 from foldwise.tasks.fitting.inner import INNER_FOLDS

@@ -19,12 +19,15 @@ _SPELLINGS = [
 ]
 _MOST = 0.9  # of the cells, so that one mistyped date does not decide the order
 _STARTS_LIKE_A_DATE = r"^(?:[0-9]{1,4}|[A-Za-z]{3,9})[-/., ]+(?:[0-9]{1,4}|[A-Za-z]{3,9}[-/., ]+[0-9])"
+_QUARTER = r"^(?:19|20)[0-9]{2}[-/ ]?Q[1-4]$|^Q[1-4][-/ ]?(?:19|20)[0-9]{2}$"
+_QUARTERS = {"Q1": "-01", "Q2": "-04", "Q3": "-07", "Q4": "-10"}
 _VERSION = r"^[0-9]{1,2}\.[0-9]\.[0-9]{2}$|^[0-9]\.[0-9]{1,2}\.[0-9]{2}$"
 
 
 def may_be_dates(text: pl.Series) -> bool:
     top = text.drop_nulls().head(100)
-    return top.str.contains(_STARTS_LIKE_A_DATE).sum() > len(top) / 2 and not top.str.contains(_VERSION).any()
+    dated = top.str.contains(f"{_STARTS_LIKE_A_DATE}|{_QUARTER}")
+    return dated.sum() > len(top) / 2 and not top.str.contains(_VERSION).any()
 
 
 def read_dates(text: pl.Series) -> dict[str, pl.Series]:
@@ -32,6 +35,9 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
     cell = pl.col("cell")
     day = (
         cell.str.replace(_CLOCK, "")
+        .str.replace(r"^Q([1-4])[-/ ]?([0-9]{4})$", "${2}Q$1")
+        .str.replace(r"^([0-9]{4})[-/ ]Q", "${1}Q")
+        .str.replace_many(_QUARTERS)
         .str.replace(r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "$1-$2-01")
         .str.replace(r"^([A-Za-z]{3,9})[- ]([0-9]{4})$", "$1-01-$2")
         .str.replace_all("[-/., ]+", "-")

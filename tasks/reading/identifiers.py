@@ -25,13 +25,13 @@ class Identifier(NamedTuple):
     reason: str  # continues 'Column "x" ...'
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     """customerID and customer_id both give "customer id"."""
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
 
 
 def named_like_id(name: str) -> bool:
-    return bool(_ID_NAME.search(_words(name)))
+    return bool(_ID_NAME.search(words_of(name)))
 
 
 def identify(column: Column, has_own_order: bool) -> Identifier | None:
@@ -43,7 +43,7 @@ def identify(column: Column, has_own_order: bool) -> Identifier | None:
         return Identifier("row_number", "counts the rows")
     if named_like_id(column.name) and (column.distinct >= MANY_IDS or nearly_distinct):
         return Identifier("id_column", "is named like an id and has many values")
-    if nearly_distinct and column.distinct >= MANY_IDS and _SERIAL_NAME.search(_words(column.name)):
+    if nearly_distinct and column.distinct >= MANY_IDS and _SERIAL_NAME.search(words_of(column.name)):
         return Identifier("id_column", "is named like a serial number and hardly repeats")
     if column.values.dtype == pl.String:
         varied = nearly_distinct or column.distinct > max(50, len(column.present) / 4)

@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from foldwise.schemas.data_spec import MANY_LEVELS, MIN_LEVEL_ROWS, DataSpec, most_levels
+from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
+from foldwise.schemas.levels import MANY_LEVELS, kept_levels
 from foldwise.tasks.reading.groups import find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
@@ -95,9 +96,7 @@ def _group_and_time(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
         )
     if spec.time is None:
-        time = find_time(
-            [column for column in free if column.kind == "date"], target, spec, has_own_order, notes
-        )
+        time = find_time(free, target, spec, has_own_order, notes)
         # A doubt is not pinned, or `init` would answer it for the user, and later reports would keep quiet.
         if time:
             notes.choose("time", time.name, "the target is autocorrelated along it")
@@ -134,8 +133,8 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
         notes.find("constant_column", name, f'Column "{name}" never varies, so no model can learn from it.')
     if column.values.dtype != pl.String:
         return
-    has, most = f'Column "{name}" has {column.distinct:,} levels', most_levels(len(column.values))
-    kept, merged = _kept_levels(column.present, most) if column.distinct > MANY_LEVELS else (0, 0.0)
+    has = f'Column "{name}" has {column.distinct:,} levels'
+    kept, merged = _kept_and_merged(column) if column.distinct > MANY_LEVELS else (0, 0.0)
     if merged >= 0.01:
         message = (
             f"{has}. Catalogue models keep at most the {kept} commonest and merge the rest, which hold "
@@ -154,11 +153,11 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
         notes.find("marker_kept", name, message)
 
 
-def _kept_levels(values: pl.Series, most: int) -> tuple[int, float]:
+def _kept_and_merged(column: Column) -> tuple[int, float]:
     """How many levels get a column of their own, and the share of the rows that the others hold."""
-    counts = values.unique_counts()
-    kept = counts.filter(counts >= MIN_LEVEL_ROWS).top_k(most - 1)
-    return len(kept), 1 - int(kept.sum()) / len(values)
+    counts = column.present.unique_counts().to_numpy()
+    kept = kept_levels(counts, len(column.values))
+    return int(kept.sum()), float(counts[~kept].sum() / counts.sum())
 
 
 def _describe(

@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.schemas.arrays import Floats, Ints
 from foldwise.schemas.data_spec import DataSpec
+from foldwise.tasks.reading.identifiers import words_of
 from foldwise.tasks.reading.labels import Target
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Column, ranks
@@ -15,17 +16,44 @@ CLEAR_CORRELATION = 0.1
 MOSTLY_DATED = 0.9  # of the rows
 IN_ORDER = 0.95  # of the steps from one row to the next go the same way
 
+IN_RUNS = 0.75  # the same, in a table of countries by year
+FEWEST_MOMENTS = 10
 # The target may well follow a date of birth, but that is age, not the passing of time.
 _BIRTH = re.compile(r"birth|born|(^|[\W_])dob($|[\W_])", re.IGNORECASE)
 
 
+_PERIOD = "year|yr|quarter|month|week|day|period"
+_TIME_NAME = re.compile(rf"(^| )({_PERIOD}|date|time|datetime|timestamp|ts|yearmonth)( |$)| at$")
+_CALENDAR = [(1800, 2100), (180_000, 210_100)]  # 2024 and 2024.25; 202401
+_STAMPS = [
+    (20_000, 60_000),
+    *((3e8 * per, 4e9 * per) for per in (1, 1e3, 1e6, 1e9)),
+]  # spreadsheet days; Unix time
+
+
+def _tells_time(column: Column, has_own_order: bool) -> bool:
+    """A date, or a number that stands for one. A year may only describe a row, so the rows' order must agree."""
+    if column.kind != "numeric" or not _TIME_NAME.search(name := words_of(column.name)):
+        return column.kind == "date"
+    if any(column.present.is_between(*span).all() for span in _STAMPS):
+        return True
+    if not has_own_order:
+        return False
+    if any(column.present.is_between(*span).all() for span in _CALENDAR):
+        return _in_order(ranks(column.present), IN_RUNS)
+    # A count that starts again, such as the day of the month, is no order in time.
+    return bool(re.fullmatch(_PERIOD, name)) and _in_order(ranks(column.present), 1)
+
+
 def find_time(
-    dates: list[Column], target: Target, spec: DataSpec, has_own_order: bool, notes: Notes
+    columns: list[Column], target: Target, spec: DataSpec, has_own_order: bool, notes: Notes
 ) -> Column | None:
-    """The date column to split by. A query has no row order, so there the autocorrelation alone decides."""
+    """The column to split by. A query has no row order, so there the autocorrelation alone decides."""
 
     def obstacle(column: Column, dated: Ints) -> str | None:
-        if len(dated) < MOSTLY_DATED * len(column.values) or (has_own_order and not _in_order(dated)):
+        if len(dated) < MOSTLY_DATED * len(column.values) or (
+            has_own_order and not _in_order(dated, IN_ORDER)
+        ):
             return "the rows are not all in that order"
         if spec.group:
             return "data.group is set"
@@ -33,13 +61,17 @@ def find_time(
         return "it is listed under data.ignore" if column.name in spec.ignore and not has_own_order else None
 
     found = []
-    for column in dates:
-        moments = ranks(column.values)
-        if not _BIRTH.search(column.name) and (correlation := autocorrelation(moments, target)):
+    for column in columns:
+        if _BIRTH.search(column.name) or not _tells_time(column, has_own_order):
+            continue
+        moments = _moments(column, columns)
+        if correlation := autocorrelation(moments, target):
             found.append((obstacle(column, moments[moments >= 0]), correlation, column.name, column))
     if not found:
         return None
-    why_not, correlation, name, column = max(found, key=lambda one: (not one[0], *one[1:3]))
+    why_not, correlation, name, column = max(
+        found, key=lambda one: (not one[0], one[3].kind == "date", *one[1:3])
+    )
     evidence = f'The target is autocorrelated along "{name}" ({correlation:.2f} from one moment to the next)'
     if not why_not:
         advice = "Set data.time = false for shuffled splits."
@@ -57,9 +89,25 @@ def find_time(
     return None
 
 
-def _in_order(moments: Ints) -> bool:
+def _moments(column: Column, columns: list[Column]) -> Ints:
+    """Ranks in time. A few years say little, so the month, day and hour refine them where they have columns."""
+    moments = ranks(column.values)
+    if (
+        words_of(column.name) == "year"
+        and 2 < column.distinct < FEWEST_MOMENTS
+        and not column.values.has_nulls()
+    ):
+        numbers = {words_of(other.name): other.values for other in columns if other.kind == "numeric"}
+        parts = [
+            ranks(numbers[name]) for name in ("quarter", "month", "week", "day", "hour") if name in numbers
+        ]
+        return np.unique(np.column_stack([moments, *parts]), axis=0, return_inverse=True)[1].ravel()
+    return moments
+
+
+def _in_order(moments: Ints, share: float) -> bool:
     steps = np.diff(moments)
-    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= IN_ORDER * np.count_nonzero(steps))
+    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= share * np.count_nonzero(steps))
 
 
 def autocorrelation(moments: Ints, target: Target) -> float:
@@ -70,7 +118,7 @@ def autocorrelation(moments: Ints, target: Target) -> float:
     known = moments >= 0
     moments, y = moments[known], target.y[known]
     sizes = np.bincount(moments)
-    if len(sizes) < 10:
+    if len(sizes) < FEWEST_MOMENTS:
         return 0.0
     signals: list[Floats]
     if target.classes:
