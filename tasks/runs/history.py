@@ -39,10 +39,14 @@ def stored_runs(study: Path) -> list[tuple[Path, RunInfo]]:
     return sorted(runs, key=lambda run: run[1].started, reverse=True)
 
 
+def runs_on_target(study: Path, task: str | None, target: str) -> list[tuple[Path, RunInfo]]:
+    return [run for run in stored_runs(study) if run[1].task == task and is_alike(run[1].target, target)]
+
+
 def comparable_runs(study: Path, task: str | None, target: str, positive: str | None) -> Iterator[Past]:
     """Newest first. A run with another target or positive class answers another question."""
-    for run_dir, info in stored_runs(study):
-        if info.task == task and is_alike([info.target, info.positive], [target, positive]):
+    for run_dir, info in runs_on_target(study, task, target):
+        if is_alike(info.positive, positive):
             with suppress(FoldwiseError):
                 yield Past(run_dir, info, read_frame(run_dir, "report"))
 
@@ -60,7 +64,11 @@ def history_frame(runs: list[Past], dataset: str) -> DataFrame[History]:
 
 def changes_since(last: Past, run: Run) -> list[str]:
     before, now = last.info, run.info
-    changes, keys = [], _changed_keys(last, run) if before.spec_hash != now.spec_hash else []
+    changes, keys = [], []
+    try:
+        keys = _changed_keys(last, run) if before.spec_hash != now.spec_hash else []
+    except FoldwiseError:
+        changes.append("The spec changed, and the last run's spec.toml cannot be read to say how.")
     only_roles = not ROLE_KEYS.isdisjoint(keys) and SOURCE_KEYS.isdisjoint(keys)
     if before.data_hash != now.data_hash and before.rows == now.rows and only_roles:
         changes.append("The columns in use differ, which the change of spec may explain.")
@@ -99,10 +107,7 @@ def _lost_features(last: Past, run: Run) -> list[str]:
 
 
 def _changed_keys(last: Past, run: Run) -> list[str]:
-    try:
-        before, now = study_values(load_spec(last.run_dir / "spec.toml")), study_values(run.spec)
-    except FoldwiseError:
-        return ["the last run's spec.toml cannot be read"]
+    before, now = study_values(load_spec(last.run_dir / "spec.toml")), study_values(run.spec)
     changed = [key for key in before | now if before.get(key) != now.get(key)]
     return [key for key in changed if key not in NAME_KEYS or not is_alike(before.get(key), now.get(key))]
 

@@ -251,3 +251,11 @@ def test_labels_in_another_case_keep_max_drop(week, table):
     assert (
         week(table(400, noise=9).with_columns(pl.col("y").str.to_uppercase()), gate, "--positive=YES")[0] == 3
     )
+
+
+@pytest.mark.parametrize("name", ["spec.toml", "report.parquet"])
+def test_a_damaged_standard_fails_the_gate_and_not_the_run(week, table, name):
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
+    (week(table(), gate)[1].run_dir / name).unlink()
+    code, run = week(table(), gate, "--set=seed=1")
+    assert code == 3 and name in run.failed_gates[0]
