@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import signal
 import sys
@@ -100,6 +101,8 @@ def execute(argv: list[str] | None = None) -> int:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that clean-up runs
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of ours or of the table's
+        sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # importing the libraries would otherwise set off hundreds of collections
     try:
         code = execute()

@@ -22,6 +22,9 @@ from foldwise.tasks.fitting.splits import Split
 from foldwise.tasks.fitting.traces import trace
 
 _HINTS = {
+    "is not a column|not columns of|^KeyError|^ColumnNotFound": (
+        "only the features, without the target, the group, the time or an ignored column: see `foldwise check`"
+    ),
     "convert string|contains NaN": "the raw columns: encode and impute in a pipeline",
     "Invalid classes inferred": 'the raw labels: code them as 0, 1, ... in the table, or write use = "xgboost"',
     "only be applied to pandas": 'a Polars frame here: give it frame = "pandas"',
@@ -96,9 +99,12 @@ def _guarded(recipe: Recipe) -> Iterator[set[str]]:
         except ModelFailed:
             raise
         except (Exception, SystemExit) as error:  # as text, since the user's exception may not pickle
-            hints = [hint for sign, hint in _HINTS.items() if recipe.own and re.search(sign, str(error))]
+            kind = type(error).__name__
+            hints = [
+                hint for sign, hint in _HINTS.items() if recipe.own and re.search(sign, f"{kind}: {error}")
+            ]
             hint = f" (Your own estimator gets {hints[0]}.)" if hints else ""
-            raise ModelFailed(f"{type(error).__name__}: {_first_paragraph(error)}{hint}") from None
+            raise ModelFailed(f"{kind}: {_first_paragraph(error)}{hint}") from None
     serious = [w for w in caught if not issubclass(w.category, (DeprecationWarning, ResourceWarning))]
     said.update(f"{w.category.__name__}: {_first_paragraph(w.message)}" for w in serious)
 

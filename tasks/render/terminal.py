@@ -66,18 +66,18 @@ def _console() -> Console:
     return console
 
 
-def _text(console: Console, content: str, style: str = "") -> Text:
-    return Text(plain(content).encode(console.encoding, "backslashreplace").decode(console.encoding), style)
+def _text(content: str, style: str = "") -> Text:
+    return Text(plain(content), style)
 
 
 def _say(console: Console, sentences: Iterable[str], style: str = "") -> None:
     for sentence in sentences:
-        console.print(_text(console, sentence, style), overflow="fold")
+        console.print(_text(sentence, style), overflow="fold")
 
 
 def _headline(console: Console, name: str, parts: list[str]) -> None:
-    line = _text(console, name, "bold")
-    for part in (_text(console, part, "not bold") for part in parts):
+    line = _text(name, "bold")
+    for part in (_text(part, "not bold") for part in parts):
         if line.cell_len + 3 + part.cell_len > console.width:
             console.print(line, overflow="fold")
             line = part
@@ -87,7 +87,7 @@ def _headline(console: Console, name: str, parts: list[str]) -> None:
 
 
 def _report_path(console: Console, result: Run | Batch) -> None:
-    console.print(_text(console, f"Report: {result.run_dir / 'report.html'}"), soft_wrap=True)
+    console.print(_text(f"Report: {result.run_dir / 'report.html'}"), soft_wrap=True)
 
 
 def _least_width(column: Column) -> int:
@@ -111,16 +111,14 @@ def _table(console: Console, table: Table) -> None:
         fits = sum(_least_width(column) + GAP for column in part) - GAP <= console.width
         for column in part:
             grid.add_column(
-                _text(console, column.header),
+                _text(column.header),
                 justify="right" if column.numeric else "left",
                 overflow="fold",
                 no_wrap=fits and (column.numeric or _least_width(column) < WRAP_AT),
             )
         styles = [VERDICT_STYLES if column.header == "verdict" else {} for column in part]
         for row in tables.rows_of(part):
-            grid.add_row(
-                *(_text(console, cell, of.get(cell, "")) for cell, of in zip(row, styles, strict=True))
-            )
+            grid.add_row(*(_text(cell, of.get(cell, "")) for cell, of in zip(row, styles, strict=True)))
         for segments in console.render_lines(grid, pad=False):
             line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
             line.rstrip()

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy.signal import lfilter
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -260,3 +261,10 @@ def test_a_holdout_in_time_order_does_not_take_neighbours_for_independent_rows(m
             run.comparisons.filter(metric="rmse").select(pl.col("ci_high") - pl.col("ci_low")).item()
         )
     assert errors[0] > 2 * errors[1]
+
+
+def test_a_pipeline_that_asks_for_the_group_is_told_why_it_is_missing(measure, table):
+    own = make_pipeline(make_column_transformer(("passthrough", ["a", "shop"])), LogisticRegression())
+    frame = table().with_columns(shop=pl.int_range(120) // 4)
+    run = measure(frame, {"own": own, "tree": "tree"}, {"data.group": "shop", "bootstrap.rounds": 0})
+    assert "only the features" in run.models["own"].error

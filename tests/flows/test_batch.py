@@ -40,12 +40,14 @@ def test_regression_and_classification_share_a_batch_and_its_gates(cli, table):
     tables = {"values": table(classes=0), "more": table(classes=0, seed=1), "labels": table(noise=0)}
     tables["labels"] = tables["labels"].with_columns(hint=(pl.col("y") == "yes") + pl.col("a") / 10)
     models = 'linear = {}, logistic = {}, knn = {}, own = { use = "sklearn.dummy:DummyRegressor" }'
+    models += ', bagged = { use = "bagging", base = "naive_bayes" }'
     write_batch(tables, f'models = {{ {models} }}\ngates = [{{ model = "knn", at_most = 1 }}]')
     result = cli("run", "b.toml", "--untracked", "--json")
     outcome = json.loads(result.out)
     assert result.code == 3 and [gate.split(":")[0] for gate in outcome["failed_gates"]] == ["values", "more"]
     assert [summary["metric"] for summary in outcome["tables"]] == ["rmse", "rmse", "roc_auc"]
     assert {row["dataset"] for row in outcome["report"] if row["model"] == "own"} == {"values", "more"}
+    assert {row["dataset"] for row in outcome["report"] if row["model"] == "bagged"} == {"labels"}
     assert cli("history", "runs/b").out.count("1 run.") == 3
     for report in ("report.html", "report.md"):
         assert "alone explains" in Path(outcome["run_dir"], report).read_text()

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -188,3 +189,10 @@ def test_a_gate_that_points_the_wrong_way_is_called_out(cli):
         in cli("run", DATA / "diabetes.toml", "--models", "linear", "--out", "o", *gate, *QUICK).out
     )
     assert foldwise.open_run("o/diabetes").findings["code"].to_list().count("doubtful_gate") == 1
+
+
+def test_a_terminal_that_knows_only_ascii_gets_escapes(start, table, tmp_path):
+    table().rename({"a": "größe"}).write_csv(tmp_path / "t.csv")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    process = start("foldwise", "check", "t.csv", "--target", "y", cwd=tmp_path, env=ascii_only)
+    assert r"gr\xf6\xdfe" in process.communicate()[0] and process.returncode == 0
