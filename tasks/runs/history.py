@@ -39,14 +39,14 @@ def stored_runs(study: Path) -> list[tuple[Path, RunInfo]]:
     return sorted(runs, key=lambda run: run[1].started, reverse=True)
 
 
-def runs_on_target(study: Path, task: str | None, target: str) -> list[tuple[Path, RunInfo]]:
-    return [run for run in stored_runs(study) if run[1].task == task and is_alike(run[1].target, target)]
+def runs_on_target(study: Path, target: str) -> list[tuple[Path, RunInfo]]:
+    return [(run_dir, info) for run_dir, info in stored_runs(study) if is_alike(info.target, target)]
 
 
 def comparable_runs(study: Path, task: str | None, target: str, positive: str | None) -> Iterator[Past]:
     """Newest first. A run with another target or positive class answers another question."""
-    for run_dir, info in runs_on_target(study, task, target):
-        if is_alike(info.positive, positive):
+    for run_dir, info in runs_on_target(study, target):
+        if info.task == task and is_alike(info.positive, positive):
             with suppress(FoldwiseError):
                 yield Past(run_dir, info, read_frame(run_dir, "report"))
 

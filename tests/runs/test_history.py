@@ -259,3 +259,15 @@ def test_a_damaged_standard_fails_the_gate_and_not_the_run(week, table, name):
     (week(table(), gate)[1].run_dir / name).unlink()
     code, run = week(table(), gate, "--set=seed=1")
     assert code == 3 and name in run.failed_gates[0]
+
+
+def test_a_stray_value_that_changes_the_inferred_task_does_not_disarm_max_drop(week, table):
+    gate, ratings = (
+        '[[gates]]\nmodel = "tree"\nmax_drop = 0.05',
+        table(classes=3).with_columns(pl.col("y").rank("dense") * 1.0),
+    )
+    week(ratings, gate, "--models=tree")
+    ratings[0, "y"] = 2.5
+    code, run = week(ratings, gate, "--models=tree")
+    assert code == 3 and "Set data.task" in run.failed_gates[0]
+    assert week(ratings, gate, "--models=tree", "--set=data.task=regression")[0] == 0
