@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from foldwise.schemas.result import FRAMES
 from foldwise.schemas.spec import ModelSpec, Spec
 from foldwise.tasks.fitting.catalogue import CATALOGUE
 from foldwise.tasks.runs.spec_file import load_spec
+from foldwise.tasks.stats.metrics import METRICS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -68,6 +70,21 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_added_metric_and_one_of_amounts_run(measure, table, monkeypatch, classes):
+    exec(re.findall("```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)[0], recipe := {})
+    monkeypatch.setitem(METRICS, "miss_rate", recipe["entry"])
+    in_percent = replace(METRICS["rmse"], of_sample=lambda sample: METRICS["mae"](sample) / 100)
+    monkeypatch.setitem(METRICS, "share", in_percent)
+    quick = {"split.repeats": 1, "bootstrap.rounds": 3}
+    run = measure(table(classes=classes), ["tree"], quick)
+    assert run.row("tree", "miss_rate")["boot632plus"] == pytest.approx(
+        1 - run.row("tree", "recall")["boot632plus"]
+    )
+    added = measure(table(classes=0), ["tree"], quick).row("tree", "share")
+    assert added["ci_high"] < 2 * added["estimate"] and added["boot632plus"] is None
 
 
 def test_every_key_model_and_column_is_documented():

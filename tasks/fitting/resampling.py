@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.spec import Method, Spec, SplitSpec
-from foldwise.tasks.fitting.splits import Layout, Splits, draw_splits
+from foldwise.tasks.fitting.splits import OWN_FOLD_COUNT, Layout, Splits, draw_splits
 
 # Up to this many rows: folds, repeats, bootstrap rounds. A larger table has steadier scores and dearer fits.
 # 3 folds × 2 trains on as many rows as 5 × 1, and tests better. A single pass finds too many false winners.
@@ -31,7 +31,7 @@ def choose_splits(spec: Spec, dataset: Dataset) -> tuple[Splits, SplitSpec, list
     repeats = asked.repeats or (1 if method == "holdout" else repeats)
     rounds = rounds if spec.bootstrap.rounds is None else spec.bootstrap.rounds
     most, limit = _most_folds(layout, dataset)
-    if method in ("kfold", "stratified_kfold", "time") and folds > most:
+    if method not in OWN_FOLD_COUNT and folds > most:
         folds, why["split.folds"] = most, limit
     if method == "five_by_two":
         folds, repeats, why["split.repeats"] = 2, 5, "5×2 has five repeats"
@@ -52,7 +52,7 @@ def choose_splits(spec: Spec, dataset: Dataset) -> tuple[Splits, SplitSpec, list
         splits = replace(splits, design=splits.design.model_copy(update={"copies_only": True}))
     pinned = SplitSpec(
         method=method,
-        folds=folds if method in ("kfold", "stratified_kfold", "time") else None,
+        folds=folds if method not in OWN_FOLD_COUNT else None,
         repeats=repeats,
         test_size=test_size if method == "holdout" else None,
     )

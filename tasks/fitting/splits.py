@@ -114,6 +114,8 @@ SPLITTERS: dict[Method, Callable[[Layout, int, float, Generator], Ints]] = {
     "loocv": leave_one_out,
     "time": by_time,
 }
+STRATIFIED = ("stratified_kfold", "five_by_two", "holdout")  # only these are given the classes
+OWN_FOLD_COUNT = ("five_by_two", "holdout", "loocv")  # the others take split.folds
 
 
 def train_and_test(fold_of_row: Ints, fold: int, in_time_order: bool) -> tuple[Ints, Ints]:
@@ -156,7 +158,7 @@ def draw_splits(
     layout: Layout, method: Method, *, folds: int, repeats: int, test_size: float, rounds: int, seed: int
 ) -> Splits:
     """Draw the splits. The design reports the folds that came of it: ties in time can make them fewer."""
-    stratified = layout.labels is not None and layout.times is None and method not in ("kfold", "loocv")
+    stratified = layout.labels is not None and layout.times is None and method in STRATIFIED
     dealt = layout if stratified else replace(layout, labels=None)
     if method == "loocv" or layout.times is not None:
         repeats = 1  # nothing is drawn, so a repeat would only pass a copy off as new evidence

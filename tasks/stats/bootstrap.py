@@ -23,7 +23,7 @@ def boot632plus(apparent: float, oob: float, gamma: float) -> float:
 
 
 def no_information(sample: Sample, name: str) -> float:
-    """γ: the score over all n² pairings of a label with a prediction, without building them."""
+    """γ: the score over all n² pairings of a label with a prediction, without building them. NaN if unknown."""
     metric, target = METRICS[name], sample.target
     if metric.needs == "values":
         return _no_information_of_values(sample.truth, sample.prediction, name)
@@ -39,6 +39,8 @@ def no_information(sample: Sample, name: str) -> float:
     if name == "log_loss":
         eps = np.finfo(np.float64).eps
         return float(-(shares * np.log(sample.scores.clip(eps, 1 - eps)).mean(axis=0)).sum())
+    if name != "brier":
+        return nan
     squares = shares * (1 - shares) + sample.scores.var(axis=0) + (shares - sample.scores.mean(axis=0)) ** 2
     return float(squares.sum()) / (2 if target.classes == 2 else 1)
 
@@ -54,4 +56,6 @@ def _no_information_of_values(truth: Floats, prediction: Floats, name: str) -> f
         straddling = true_below * (1 - predicted_below) + predicted_below * (1 - true_below)
         return float((np.diff(values) * straddling).sum())
     mse = truth.var() + prediction.var() + (truth.mean() - prediction.mean()) ** 2
-    return float({"mse": mse, "rmse": sqrt(mse), "r2": 1 - ratio(mse, np.asarray(truth.var()))}[name])
+    return float(
+        {"mse": mse, "rmse": sqrt(mse), "r2": 1 - ratio(mse, np.asarray(truth.var()))}.get(name, nan)
+    )

@@ -23,6 +23,10 @@ def adjust(outcomes: Mapping[Pair, Outcome]) -> dict[Pair, Outcome]:
     return {pair: replace(outcomes[pair], p_adjusted=p) for pair, p in zip(outcomes, adjusted, strict=True)}
 
 
+def without_rounding_error(score: float) -> float:
+    return float(f"{score:.12g}")
+
+
 def without_margin(rules: CompareSpec) -> CompareSpec:
     """For any metric but the ranking one, in whose units `negligible` is given."""
     return rules.model_copy(update={"negligible": None})
@@ -46,7 +50,7 @@ class Contest:
     @cached_property
     def ranks(self) -> dict[str, int]:
         """The models that have a score, best first. Scores that differ only by rounding share a rank."""
-        merit = {m: float(f"{self.sign * v:.12g}") for m, v in self.estimates.items() if not isnan(v)}
+        merit = {m: without_rounding_error(self.sign * v) for m, v in self.estimates.items() if not isnan(v)}
         order = sorted(merit, key=lambda model: -merit[model])
         return {model: 1 + sum(other > merit[model] for other in merit.values()) for model in order}
 

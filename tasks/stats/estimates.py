@@ -1,6 +1,7 @@
 """Each model's estimate of each metric, with its interval and the bootstrap's second opinion."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import isnan, nan
 from typing import Any
 
@@ -63,6 +64,17 @@ def cross_validated(evidence: Evidence, model: str, names: Sequence[str]) -> lis
             row["std"] = nan if evidence.design.method == "loocv" else _spread(folds)
         rows.append(row)
     return rows
+
+
+def estimate_of_flagging_all(evidence: Evidence, name: str) -> float:
+    """What calling every row positive scores on the same splits, by the same rule as a model."""
+    any_model, y, target = next(iter(evidence.predictions.values())), evidence.y, evidence.target
+    flagged = replace(any_model, prediction=np.full(len(any_model.row), target.positive))
+    folds, repeats = (
+        score_parts(flagged, part, y, target, [name])[0]
+        for part in (flagged.fold, flagged.fold // evidence.design.folds)
+    )
+    return _estimate(evidence, name, folds, float(mean_of_defined(repeats)))[0]
 
 
 def _estimate(evidence: Evidence, name: str, folds: Floats, pooled: float) -> tuple[float, str | None]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from foldwise.schemas.arrays import Array, Floats
 from foldwise.tasks.stats.evidence import Evidence
-from foldwise.tasks.stats.metrics import METRICS, Sample, one_against_rest, ratio
+from foldwise.tasks.stats.metrics import METRICS, Sample, one_against_rest, ratio, row_squared_error
 from foldwise.tasks.stats.pairs import resampled_error
 from foldwise.tasks.stats.significance import Outcome, variance_factor
 
@@ -43,16 +43,15 @@ def wilson(share: Array | float, n: Array | float) -> Floats:
 
 def row_floor(sample: Sample, metric: str, estimate: float, rows: int) -> Interval:
     """The interval that independent rows would give. `sample` holds all repeats, and `rows` distinct rows."""
-    if sample.target.classes and METRICS[metric].of_rows is None:
+    if metric in CLASS_FLOORS:
         ends = CLASS_FLOORS[metric](sample, sample.counts * rows / len(sample.truth), estimate)
-    else:
-        losses = METRICS[metric].of_rows or METRICS["mse"].of_rows
-        assert losses is not None
+    elif losses := METRICS[metric].of_rows:
         ends = _mean_loss(losses(sample), rows)
-        if metric == "rmse":
-            ends = np.sqrt(ends)
-        elif metric == "r2":
-            ends = 1 - ratio(ends[::-1], sample.truth.var())
+    elif metric in ("rmse", "r2"):
+        mse = _mean_loss(row_squared_error(sample), rows)
+        ends = np.sqrt(mse) if metric == "rmse" else 1 - ratio(mse[::-1], sample.truth.var())
+    else:
+        return estimate, estimate
     return float(ends[0]), float(ends[1])
 
 

@@ -108,7 +108,7 @@ def _macro(per_class: Floats, counts: Floats) -> Floats:
     return ratio(np.where(present & ~np.isnan(per_class), per_class, 0).sum(axis=1), present.sum(axis=1))
 
 
-def _positive_or_macro(per_class: Floats, counts: Floats, target: Target) -> Floats:
+def positive_or_macro(per_class: Floats, counts: Floats, target: Target) -> Floats:
     return _macro(per_class, counts) if target.positive is None else per_class[:, target.positive]
 
 
@@ -123,25 +123,25 @@ def balanced_accuracy(counts: Floats, target: Target) -> Floats:
 
 def precision(counts: Floats, target: Target) -> Floats:
     tp, fp, _, _ = one_against_rest(counts)
-    return _positive_or_macro(ratio(tp, tp + fp), counts, target)
+    return positive_or_macro(ratio(tp, tp + fp), counts, target)
 
 
 def recall(counts: Floats, target: Target) -> Floats:
     tp, _, fn, _ = one_against_rest(counts)
-    return _positive_or_macro(ratio(tp, tp + fn), counts, target)
+    return positive_or_macro(ratio(tp, tp + fn), counts, target)
 
 
 def specificity(counts: Floats, target: Target) -> Floats:
     _, fp, _, tn = one_against_rest(counts)
     several = (counts.sum(axis=2) > 0).sum(axis=1) > 1
-    value = _positive_or_macro(ratio(tn, tn + fp), counts, target)
+    value = positive_or_macro(ratio(tn, tn + fp), counts, target)
     return value if target.positive is not None else np.where(several, value, np.nan)
 
 
 def f_beta(counts: Floats, target: Target, beta: float) -> Floats:
     tp, fp, fn, _ = one_against_rest(counts)
     weighted = (1 + beta**2) * tp
-    return _positive_or_macro(ratio(weighted, weighted + beta**2 * fn + fp), counts, target)
+    return positive_or_macro(ratio(weighted, weighted + beta**2 * fn + fp), counts, target)
 
 
 def mcc(counts: Floats, target: Target) -> Floats:

@@ -11,7 +11,7 @@ from scipy import special
 from foldwise.schemas.arrays import Floats
 from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
 from foldwise.schemas.spec import CompareSpec
-from foldwise.tasks.stats.contest import Contest
+from foldwise.tasks.stats.contest import Contest, without_rounding_error
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.significance import ROUNDING, Outcome, midranks, p_of
 from foldwise.tasks.stats.verdict import NO_WINNER
@@ -102,7 +102,7 @@ def _league(metric: str, sign: int, tables: dict[str, dict[str, float]], rules: 
     models = max([everywhere, *rosters], key=lambda roster: (len(roster) - 1) * len(having(roster)))
     datasets = having(models)
     scores = {model: np.array([tables[name][model] for name in datasets], dtype=float) for model in models}
-    merits = ([float(f"{-sign * tables[name][model]:.12g}") for model in models] for name in datasets)
+    merits = ([without_rounding_error(-sign * tables[name][model]) for model in models] for name in datasets)
     ranks = np.array([midranks(np.array(merit)) for merit in merits])
     mean_ranks = dict(zip(models, ranks.mean(axis=0).tolist(), strict=True))
     relative = metric in IN_TARGET_UNITS

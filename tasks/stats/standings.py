@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from math import nan
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from foldwise.schemas.arrays import Floats
@@ -14,8 +13,9 @@ from foldwise.schemas.fitted import FittedModel
 from foldwise.schemas.spec import CompareSpec
 from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.designs import suitable_tests
+from foldwise.tasks.stats.estimates import estimate_of_flagging_all
 from foldwise.tasks.stats.evidence import Evidence
-from foldwise.tasks.stats.metrics import METRICS, Sample, metrics_for
+from foldwise.tasks.stats.metrics import METRICS, metrics_for
 from foldwise.tasks.stats.pairs import compare_pair
 from foldwise.tasks.stats.significance import Outcome
 
@@ -117,7 +117,7 @@ def standing_on(
         },
         spreads=dict(estimates.filter(metric=metric).select("model", pl.col("std").fill_null(nan)).rows()),
         flag_all={
-            contests[name]: _flag_all(name, evidence)
+            contests[name]: estimate_of_flagging_all(evidence, name)
             for name in (metric, "cost")
             if name in FLAGGABLE and name in contests and evidence.target.positive is not None
         },
@@ -125,12 +125,6 @@ def standing_on(
         if evidence.design.method == "time"
         else {},
     )
-
-
-def _flag_all(metric: str, evidence: Evidence) -> float:
-    target, truth = evidence.target, evidence.y[evidence.rows()]
-    flagged = np.full(len(truth), target.positive)
-    return float(METRICS[metric](Sample(target, truth, flagged, None, False, np.ones((1, len(truth)))))[0])
 
 
 def at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:

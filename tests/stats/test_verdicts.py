@@ -305,3 +305,12 @@ def test_a_lead_in_every_period_that_the_test_doubts_is_not_blamed_on_the_featur
     )
     assert not any("textbook" in note for note in few.notes)
     assert measure(frame, ["linear"], {"data.time": "day", "split.folds": 15}).conclusion.winner == "linear"
+
+
+def test_flagging_every_row_is_scored_on_the_same_folds_as_the_models(run):
+    groups = np.arange(400) // 80
+    y = (np.arange(400) % 80 < np.array([4, 8, 16, 60, 72])[groups]).astype(int)
+    shy = {"shy": lambda train, test: 0.1 + 0.1 * y[test]}
+    advice = run(y, shy, ["f1"], groups=groups, repeats=1).conclusion.recommendation
+    shares = np.bincount(groups, y) / 80
+    assert f"would score {np.mean(2 * shares / (1 + shares)):.3f} F1" in advice
