@@ -74,6 +74,7 @@ class ModelSpec(Section):
     base: str | None = None
     members: list[str] | None = Field(None, min_length=2)
     frame: Literal["pandas", "polars"] | None = None
+    trained_elsewhere: bool | None = None  # its frozen parts learned from none of this table
     cache_key: str | int | None = None
 
 

@@ -16,6 +16,8 @@ class Entry:
     params: dict[str, Any] = field(default_factory=dict)  # where we differ from the library's defaults
     ensemble: Literal["averaging", "boosting"] | None = None
     max_rows: int | None = None  # beyond this it would run for hours
+    probabilities: bool = True  # or else its classifier gives decision values
+    prefixes: bool = False  # its first members are the smaller ensemble that the same seed gives
 
     def estimator(self, classification: bool) -> str | None:
         return self.classifier if classification else self.regressor
@@ -38,25 +40,26 @@ CATALOGUE = {
     "logistic": Entry("logistic regression", _LINEAR, "LogisticRegression", None, params={"max_iter": 1000}),
     "linear": Entry("least squares", _LINEAR, None, "LinearRegression"),
     "ridge": Entry("least squares with an L2 penalty", _LINEAR, None, "Ridge"),
-    "perceptron": Entry("perceptron", _LINEAR, "Perceptron", None),
-    "linear_svm": Entry("linear SVM with a nearly hard margin", _SVM, "LinearSVC", None, 2, params={"C": 1000.0}),
-    "soft_margin_svm": Entry("linear SVM with a soft margin", _SVM, "LinearSVC", "LinearSVR", 2),
-    "rbf_svm": Entry("SVM with an RBF kernel", _SVM, "SVC", "SVR", 30, max_rows=100_000),
+    "perceptron": Entry("perceptron", _LINEAR, "Perceptron", None, probabilities=False),
+    "linear_svm": Entry("linear SVM with a nearly hard margin", _SVM, "LinearSVC", None, 2, params={"C": 1000.0},
+                        probabilities=False),
+    "soft_margin_svm": Entry("linear SVM with a soft margin", _SVM, "LinearSVC", "LinearSVR", 2, probabilities=False),
+    "rbf_svm": Entry("SVM with an RBF kernel", _SVM, "SVC", "SVR", 30, max_rows=100_000, probabilities=False),
     "knn": Entry("5 nearest neighbours", "sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor", 2,
                  max_rows=1_000_000),
     "tree": Entry("decision tree", "sklearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor", 1, "float32"),
     "voting": Entry("mean of its members", _ENSEMBLE, "VotingClassifier", "VotingRegressor", 3,
                     params={"voting": "soft"}),
     "bagging": Entry("bagged copies of its base, by default a tree", _ENSEMBLE, "BaggingClassifier",
-                     "BaggingRegressor", 7, "float32", ensemble="averaging"),
+                     "BaggingRegressor", 7, "float32", ensemble="averaging", prefixes=True),
     "random_forest": Entry("random forest", _ENSEMBLE, "RandomForestClassifier", "RandomForestRegressor",
-                           25, "float32", ensemble="averaging"),
+                           25, "float32", ensemble="averaging", prefixes=True),
     "extra_trees": Entry("extremely randomised trees", _ENSEMBLE, "ExtraTreesClassifier", "ExtraTreesRegressor",
-                         20, "float32", ensemble="averaging"),
+                         20, "float32", ensemble="averaging", prefixes=True),
     "adaboost": Entry("AdaBoost over its base, by default a small tree", _ENSEMBLE, "AdaBoostClassifier",
-                      "AdaBoostRegressor", 8, "float32", ensemble="boosting"),
+                      "AdaBoostRegressor", 8, "float32", ensemble="boosting", prefixes=True),
     "gradient_boosting": Entry("gradient boosting", _ENSEMBLE, "GradientBoostingClassifier",
-                               "GradientBoostingRegressor", 22, "float32", ensemble="boosting"),
+                               "GradientBoostingRegressor", 22, "float32", ensemble="boosting", prefixes=True),
     "hist_gradient_boosting": Entry("histogram gradient boosting", _ENSEMBLE, "HistGradientBoostingClassifier",
                                     "HistGradientBoostingRegressor", 6, "plain", ensemble="boosting"),
     "xgboost": Entry("XGBoost", "xgboost", "XGBClassifier", "XGBRegressor", 4, "float32",

@@ -18,6 +18,7 @@ from foldwise.tasks.fitting.problem import Attempt, Problem
 from foldwise.tasks.fitting.recipe import build, seed_estimator
 
 _NEVER = float(np.finfo(np.float32).min)  # the decision value of a class that was not in the training set
+_LARGEST_ERROR = 1e75  # the variance of squared errors needs its fourth power
 
 
 class Output(NamedTuple):
@@ -105,7 +106,10 @@ def predict(attempt: Attempt, learner: Learner, rows: Ints) -> Output:
     if not problem.classes:
         with attempt.timed():
             values = estimator.predict(given)
-        return Output(_finite(values).reshape(len(rows)), None, False)
+        values = _finite(values).reshape(len(rows))
+        if np.abs(values - problem.y[rows]).max() > _LARGEST_ERROR:
+            raise ModelFailed(f"a prediction is off by over {_LARGEST_ERROR:g}, which is too much to score.")
+        return Output(values, None, False)
 
     probabilistic = hasattr(estimator, "predict_proba")
     method = getattr(estimator, "predict_proba" if probabilistic else "decision_function", None)
@@ -114,6 +118,8 @@ def predict(attempt: Attempt, learner: Learner, rows: Ints) -> Output:
         with attempt.timed():
             raw = method(given)
         raw = _finite(raw)
+        # With a custom or raw objective, the boosters' `predict_proba` gives margins.
+        probabilistic = probabilistic and raw.ndim == 2 and bool((np.abs(raw - 0.5) <= 0.5 + 1e-6).all())
         raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
         scores = np.full((len(rows), len(problem.classes)), 0.0 if probabilistic else _NEVER)
         scores[:, learner.known] = raw

@@ -5,12 +5,10 @@ from typing import Any
 
 from foldwise.tasks.fitting.recipe import Recipe
 
-_HAVE_PREFIXES = {"bagging", "random_forest", "extra_trees", "adaboost", "gradient_boosting"}
-
 
 def by_prefix(recipe: Recipe, parameter: str) -> bool:
     """Whether one fit serves every value that is tried for this parameter."""
-    return parameter == "n_estimators" and recipe.use in _HAVE_PREFIXES and not (recipe.own or recipe.parts)
+    return parameter == "n_estimators" and not (recipe.own or recipe.parts) and recipe.entries[0].prefixes
 
 
 def prefix(ensemble: Any, size: int) -> Any:

@@ -83,6 +83,8 @@ def build(recipe: Recipe, classification: bool, params: dict[str, Any]) -> Any:
         base = {"estimator": _part(recipe.parts[0], classification)} if recipe.parts else {}
         estimator = _from_catalogue(recipe.use, classification, **base)
     params = recipe.params | params
+    if not is_plain(params):  # or an estimator among them would carry one inner fold's fit into the next
+        params = {key: import_module("sklearn").clone(value, safe=False) for key, value in params.items()}
     return estimator.set_params(**params) if params else estimator
 
 

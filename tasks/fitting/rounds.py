@@ -17,6 +17,7 @@ def _stages(booster: Any, matrix: Array, method: str) -> Iterator[tuple[int, Arr
         return
     is_xgboost = hasattr(booster, "get_booster")
     rounds = booster.get_booster().num_boosted_rounds() if is_xgboost else booster.n_iter_
+    rounds = getattr(booster, "best_iteration", rounds - 1) + 1  # XGBoost keeps rounds that it will not use
     for step in np.unique(np.geomspace(1, rounds, _MOST_STEPS).round().astype(int)).tolist():
         first = {"iteration_range": (0, step)} if is_xgboost else {"num_iteration": step}
         yield step, getattr(booster, method)(matrix, **first)

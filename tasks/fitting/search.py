@@ -67,7 +67,8 @@ def _try_all(attempt: Attempt, grid: list[dict[str, Any]], inner: Ints, held: In
         largest = params | {"n_estimators": max(recipe.tune["n_estimators"])}
         learner = fit(attempt, largest, inner)
         for j, other in enumerate(grid):
-            if other | {"n_estimators": largest["n_estimators"]} == largest:
+            # By identity, since max_features = 1 and 1.0 are equal, and mean one column and all of them.
+            if all(other[key] is params[key] for key in params if key != "n_estimators"):
                 smaller = replace(learner, estimator=prefix(learner.estimator, other["n_estimators"]))
                 outputs[j] = predict(attempt, smaller, held)
     return [outputs[i] for i in range(len(grid))]

@@ -51,7 +51,8 @@ def fit_split(problem: Problem, recipe: Recipe, split: Split, trials: list[Trial
     params, threshold = search(attempt, train, [trial.outputs for trial in trials])
     learner = fit(attempt, params, train)
     output = apply_threshold(predict(attempt, learner, test), threshold, problem.target)
-    traces = trace(attempt, learner, split, train, test)
+    has_loss = output.probabilistic or not problem.classes
+    traces = trace(attempt, learner, split, train, test) if has_loss else {}
 
     arrays = {"fold": np.full(len(test), split.fold), "row": test, "prediction": output.prediction}
     if output.scores is not None:
@@ -110,4 +111,7 @@ def _guarded(recipe: Recipe) -> Iterator[set[str]]:
 
 
 def _first_paragraph(message: object) -> str:
-    return " ".join(str(message).strip().split("\n\n")[0].split())[:400]
+    text = re.sub(
+        r"^\[\d\d:\d\d:\d\d\] ", "", str(message).strip()
+    )  # XGBoost's clock would make each one new
+    return " ".join(text.split("\n\n")[0].split())[:400]

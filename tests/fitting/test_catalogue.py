@@ -144,11 +144,12 @@ def test_those_cases_cover_every_metric(runs):
     assert {metric for run in runs.values() for metric in run.scores["metric"]} == set(METRICS)
 
 
-def test_every_ensemble_has_its_diagnostic(runs):
-    for run in runs.values():
+def test_every_ensemble_has_its_diagnostic(measure, table):
+    kinds = {name: entry.ensemble for name, entry in CATALOGUE.items() if entry.ensemble}
+    size = {"hist_gradient_boosting": "max_iter"}
+    models = {name: {"params": {size.get(name, "n_estimators"): 4}} for name in kinds}
+    for classes in (0, 2, 3):
+        run = measure(table(classes=classes), models, {"split.repeats": 1, "bootstrap.rounds": 8})
         for diagnostic, kind in (("ensemble", "averaging"), ("boosting", "boosting")):
             found = set(run.diagnostics.filter(diagnostic=diagnostic)["model"])
-            # One round is enough for a loss curve, but not for a variance.
-            assert found == {
-                name for name, entry in CATALOGUE.items() if entry.ensemble == kind == "boosting"
-            }
+            assert found == {name for name in kinds if kinds[name] == kind}

@@ -6,11 +6,14 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy.signal import lfilter
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.compose import make_column_transformer
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection
+from sklearn.svm import SVC
 
 from foldwise import FoldwiseError
 from foldwise.flows.api import resolve
@@ -268,3 +271,50 @@ def test_a_pipeline_that_asks_for_the_group_is_told_why_it_is_missing(measure, t
     frame = table().with_columns(shop=pl.int_range(120) // 4)
     run = measure(frame, {"own": own, "tree": "tree"}, {"data.group": "shop", "bootstrap.rounds": 0})
     assert "only the features" in run.models["own"].error
+
+
+def test_a_frozen_estimator_is_refused_unless_it_learned_elsewhere(measure, table):
+    now, earlier = (table(seed=seed).select("a", "y") for seed in (0, 1))
+    frozen = FrozenEstimator(LogisticRegression().fit(earlier.select("a"), earlier["y"]))
+    tuned = {"use": make_pipeline(LogisticRegression()), "tune": {"logisticregression": [frozen, SVC()]}}
+    for model in (frozen, CalibratedClassifierCV(frozen), tuned):
+        with pytest.raises(FoldwiseError, match="FrozenEstimator"):
+            measure(now, {"old": model}, QUICK)
+    run = measure(now, {"old": {"use": frozen, "trained_elsewhere": True}}, QUICK)
+    assert run.row("old", "accuracy")["pooled"] == pytest.approx(frozen.score(now.select("a"), now["y"]))
+
+
+def test_scores_for_pairs_of_classes_are_refused(measure, table):
+    pairs = {"decision_function_shape": "ovo"}
+    for model in (SVC(**pairs), {"use": "rbf_svm", "params": pairs}):
+        with pytest.raises(FoldwiseError, match="pairs of classes"):
+            measure(table(classes=3), {"svm": model}, QUICK)
+
+
+def test_margins_are_not_scored_as_probabilities(measure, table):
+    models = {"raw": {"use": "xgboost", "params": {"objective": "binary:logitraw"}}}
+    run = measure(table(300), models, QUICK | {"bootstrap.rounds": 1})
+    assert run.row("raw", "brier")["estimate"] is None and run.row("raw", "roc_auc")["estimate"] > 0.7
+
+
+def test_a_prediction_that_overflows_fails_its_model_instead_of_dropping_out(measure, table):
+    frame = table(classes=0).select("a", y=(pl.col("y") / 10).exp())
+    frame[5, "a"] = 400.0
+    own = TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp)
+    assert "too much to score" in measure(frame, {"log": own, "tree": "tree"}, QUICK).models["log"].error
+
+
+def test_one_column_and_all_columns_are_different_candidates(measure):
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(150, 10))).with_columns(
+        y=pl.nth(0) ** 2 + pl.nth(1)
+    )
+    forest = {"use": "random_forest", "tune": {"max_features": [1, 1.0], "n_estimators": [3, 5]}}
+    tuning = measure(frame, {"forest": forest}, QUICK).models["forest"].tuning
+    assert set(tuning.filter(parameter="max_features")["value"]) == {"1.0"}
+
+
+def test_xgboost_takes_a_list_of_constraints_and_its_curve_ends_where_it_stopped(measure, table):
+    params = {"early_stopping_rounds": 50, "monotone_constraints": [1, 0]}
+    frame = table(noise=5).select("a", "weight", "y")
+    run = measure(frame, {"xgboost": {"params": params}}, QUICK | {"bootstrap.rounds": 1})
+    assert 0 < run.diagnostics.filter(quantity="test_loss")["step"].max() < 50
