@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", "evaluate the default models on the bundled breast cancer table")
     run = command("run", "evaluate a spec, or a table with --target")
     check = command("check", "read and validate, and show the plan; fit nothing")
-    init = command("init", "write a commented spec that pins every inferred choice")
+    init = command("init", "write a commented spec that spells out every inferred choice")
     for each in (run, check):
         each.add_argument("source", type=Path, help="a spec (.toml) or a table")
     init.add_argument("source", type=Path, metavar="table")

@@ -23,7 +23,7 @@ class Dataset:
     """Rows without a target are gone; the others keep the source's order."""
 
     name: str
-    spec: DataSpec  # with every inferred choice pinned
+    spec: DataSpec  # with what was inferred pinned, but for a group, time or copies not found
     features: pl.DataFrame  # original names and order; categories and text are String; missing is null
     target: pl.Series  # in its own type, for the user's own estimators
     y: Array  # positions in `classes`, or floats for regression

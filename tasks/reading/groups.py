@@ -81,9 +81,10 @@ def _with_copies(
             LARGEST_GROUP * count, 4 * np.bincount(named).max(), NATURAL_ROWS
         )
         wanted = not chained and _beyond_chance(columns, patterns, is_common)
-        notes.choose(
-            "copies", wanted, f"chance {'does not explain' if wanted else 'explains'} the identical rows"
-        )
+        if wanted:
+            notes.choose("copies", True, "chance does not explain the identical rows")
+        else:
+            notes.found_none("copies", "chance explains the identical rows")
     is_copy &= wanted
     if natural := int(((sizes > 1) & ~is_copy).sum()):
         message = f"{counted(natural)} have the same features as another row. They count as natural repeats."

@@ -63,6 +63,10 @@ class Notes:
             shown = {"\t": "tab", " ": "spaces"}.get(value, value)
         self.choices[key] = Choice(key=f"data.{key}", value=shown, reason=reason)
 
+    def found_none(self, key: str, reason: str) -> None:
+        """Not pinned, or a spec made from this table would turn the guard off for next week's."""
+        self.choices[key] = Choice(key=f"data.{key}", value="false", reason=reason)
+
 
 def quoted(names: Iterable[object], most: int = 8) -> str:
     """Names as they stand in a sentence: "a", "b" and "c"."""

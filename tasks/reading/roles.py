@@ -97,11 +97,10 @@ def _group_and_time(
         )
     if spec.time is None:
         time = find_time(free, target, spec, has_own_order, notes)
-        # A doubt is not pinned, or `init` would answer it for the user, and later reports would keep quiet.
         if time:
             notes.choose("time", time.name, "the target is autocorrelated along it")
         elif not notes.has("possible_time_series"):
-            notes.choose("time", False, "no date column makes the rows a time series")
+            notes.found_none("time", "no date column makes the rows a time series")
     if time and time.problem:
         raise FoldwiseError(time.problem)
     if time and (gaps := time.values.null_count()):
@@ -119,7 +118,7 @@ def _group_and_time(
         if group:
             notes.choose("group", group.name, "it is an id that repeats")
         elif not notes.has("possible_group"):
-            notes.choose("group", False, reason)
+            notes.found_none("group", reason)
     return group, time
 
 

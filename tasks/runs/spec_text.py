@@ -31,4 +31,8 @@ def spec_text(spec: Spec, choices: Iterable[Choice] = ()) -> str:
         section, _, key = choice.key.partition(".")
         if key in document.get(section, {}):
             document[section].item(key).comment(" ".join(choice.reason.split()))
+        elif section == "data":
+            document[section].add(
+                tomlkit.comment(f"{key} is left open, and judged on each run: {choice.reason}")
+            )
     return tomlkit.dumps(document)

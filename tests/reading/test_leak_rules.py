@@ -241,7 +241,7 @@ def test_shops_by_day_are_a_time_series_though_the_shops_differ_most(load, rng):
     level, noise = rng.normal(0, 10, 30)[shop], rng.normal(size=6000)
     table = {"day": pl.Series(DAYS).gather(day), "x": rng.normal(size=6000)}
     assert load(table | {"y": level + noise + day / 50}).spec.time == "day"
-    assert load(table | {"y": level + noise}).spec.time is False
+    assert load(table | {"y": level + noise}).times is None
 
 
 @pytest.mark.parametrize(
@@ -260,21 +260,21 @@ def test_time_need_not_be_written_as_a_date(load, series, rng, name, values):
     table = series.drop("day").with_columns(pl.Series(name, values))
     dataset = load(table)
     assert dataset.spec.time == name and (np.diff(dataset.times) >= 0).all()
-    assert load(table.with_columns(y=rng.normal(size=200))).spec.time is False
+    assert load(table.with_columns(y=rng.normal(size=200))).times is None
 
 
 def test_a_date_in_several_columns_splits_by_its_year(load, series):
     at = np.arange(200)
     years = series.drop("day").with_columns(year=2010 + at // 48)
     assert load(years.with_columns(month=at // 4 % 12 + 1, day=at % 4 * 7 + 1)).spec.time == "year"
-    assert load(years).spec.time is False
+    assert load(years).times is None
 
 
 def test_a_number_that_describes_a_row_or_starts_again_is_not_its_time(load, series, rng):
     table = series.with_columns(day=np.arange(200) % 31 + 1, wait_time=np.arange(200) / 7)
-    assert load(table).spec.time is False
+    assert load(table).times is None
     cars = series.drop("day").with_columns(year=1980 + np.arange(200) // 5).sample(200, shuffle=True, seed=0)
-    assert load(cars).spec.time is False
+    assert load(cars).times is None
 
 
 def test_countries_by_year_are_named_as_a_possible_time_series(load, noise, found):
