@@ -13,6 +13,7 @@ from foldwise.schemas.levels import most_levels
 from foldwise.schemas.spec import BootstrapSpec, Spec
 from foldwise.tasks.fitting.defaults import choose_models
 from foldwise.tasks.fitting.inner import INNER_FOLDS
+from foldwise.tasks.fitting.mixed import with_suitable_scores, without_models
 from foldwise.tasks.fitting.prefixes import by_prefix
 from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
@@ -36,7 +37,10 @@ class Plan:
 
 def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Plan:
     splits, split_spec, choices = choose_splits(spec, dataset)
-    design = splits.design
+    design, in_batch = splits.design, bool(dataset.spec.name)
+    if in_batch:
+        spec, unsuited = with_suitable_scores(spec, dataset)
+        choices += unsuited
     metrics = _metrics(spec, dataset, design.method == "loocv")
     if not spec.score.metrics:
         choices.append(Choice(key="score.metrics", value=metrics[0], reason="the default to rank by"))
@@ -51,13 +55,10 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
             "models": models,
         }
     )
-    recipes = dict(_recipes(spec, dataset, estimators))
-    choices += [
-        Choice(key=f"models.{name}", value="skipped", reason=f"it does not do {dataset.spec.task}")
-        for name in models
-        if name not in recipes
-    ]
-    spec = spec.model_copy(update={"models": {name: models[name] for name in recipes}})
+    recipes = dict(_recipes(spec, dataset, estimators, in_batch))
+    if in_batch:
+        spec, unsuited = without_models(spec, [name for name in models if name not in recipes], dataset)
+        choices += unsuited
     choices += [
         Choice(
             key=f"models.{name}.threshold",
@@ -79,14 +80,14 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     )
 
 
-def _recipes(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Iterator[tuple[str, Recipe]]:
+def _recipes(
+    spec: Spec, dataset: Dataset, estimators: Mapping[str, object], in_batch: bool
+) -> Iterator[tuple[str, Recipe]]:
     for name in spec.models:
         try:
             yield name, make_recipe(name, spec, dataset, estimators)
         except WrongTask:
-            if (
-                not dataset.spec.name
-            ):  # a batch may hold both tasks, and each table takes the models that suit it
+            if not in_batch:
                 raise
 
 

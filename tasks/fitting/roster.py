@@ -10,7 +10,7 @@ from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members
 from foldwise.tasks.fitting.defaults import SMOOTHING
 from foldwise.tasks.fitting.own import pickle_estimator
 from foldwise.tasks.fitting.parameters import check_params
-from foldwise.tasks.fitting.recipe import Recipe
+from foldwise.tasks.fitting.recipe import Recipe, build
 
 # Precision, recall or specificity alone is best at a threshold that flags everything or nothing.
 _THRESHOLD_METRICS = ("accuracy", "balanced_accuracy", "f1", "f2", "mcc", "cost")
@@ -45,11 +45,11 @@ def _make_recipe(name: str, spec: Spec, dataset: Dataset, estimator: object) -> 
     )
     for part in recipe.parts:
         _check_name(part, classification, WrongTask if model.base else FoldwiseError)
-    _check_threshold(recipe, dataset)
     # This loads scikit-learn, which `check` would rather not wait for when the only parameter is ours.
     only_ours = all(k.endswith("var_smoothing") and v == SMOOTHING for k, v in model.params.items())
     if is_own or recipe.tune or not only_ours:
         check_params(recipe, len(dataset.classes), bool(model.trained_elsewhere))
+    _check_threshold(recipe, dataset)
     return recipe
 
 
@@ -121,6 +121,8 @@ def _check_threshold(recipe: Recipe, dataset: Dataset) -> None:
         raise FoldwiseError('threshold = "tune" and tune.threshold would both set the threshold. Keep one.')
     if dataset.positive is None:
         raise FoldwiseError("a threshold needs a target with two classes.")
-    on_probability = not recipe.own and recipe.entries[0].probabilities
+    on_probability = (
+        hasattr(build(recipe, True, {}), "predict_proba") if recipe.own else recipe.entries[0].probabilities
+    )
     if on_probability and recipe.threshold != "tune" and not 0 <= recipe.threshold <= 1:
         raise FoldwiseError(f"threshold is a probability, from 0 to 1, not {recipe.threshold:g}.")

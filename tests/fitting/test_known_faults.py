@@ -318,3 +318,12 @@ def test_xgboost_takes_a_list_of_constraints_and_its_curve_ends_where_it_stopped
     frame = table(noise=5).select("a", "weight", "y")
     run = measure(frame, {"xgboost": {"params": params}}, QUICK | {"bootstrap.rounds": 1})
     assert 0 < run.diagnostics.filter(quantity="test_loss")["step"].max() < 50
+
+
+def test_a_threshold_in_percent_is_refused_only_where_there_are_probabilities(measure, table):
+    frame = table().select("a", "y")
+    with pytest.raises(FoldwiseError, match="from 0 to 1"):
+        measure(frame, {"own": {"use": LogisticRegression(), "threshold": 25}}, QUICK)
+    assert (
+        measure(frame, {"own": {"use": SVC(), "threshold": -25}}, QUICK).row("own", "recall")["estimate"] == 1
+    )

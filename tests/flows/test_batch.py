@@ -51,3 +51,17 @@ def test_regression_and_classification_share_a_batch_and_its_gates(cli, table):
     assert cli("history", "runs/b").out.count("1 run.") == 3
     for report in ("report.html", "report.md"):
         assert "alone explains" in Path(outcome["run_dir"], report).read_text()
+
+
+def test_a_mixed_batch_shares_metrics_a_reference_and_gates(cli, table):
+    spec = """models = { linear = {}, logistic = {} }
+    score = { metrics = ["cost", "mae"], costs = { false_positive = 1, false_negative = 2 } }
+    compare.reference = "linear"
+    gates = [{ model = "logistic", at_most = 5 }]"""
+    write_batch({"values": table(classes=0), "labels": table()}, spec)
+    assert "Set the table's task" in cli("check", "b.toml").out
+    result = cli("run", "b.toml", "--untracked", "--json", "--set=datasets.0.task=regression")
+    assert result.code == 0 and [one["metric"] for one in json.loads(result.out)["tables"]] == ["mae", "cost"]
+    values, labels = (foldwise.open_run(f"runs/b/tables/{name}") for name in ("values", "labels"))
+    assert (values.spec.compare.reference, values.info.gates) == ("linear", [])
+    assert (labels.spec.compare.reference, len(labels.info.gates)) == (None, 1)
