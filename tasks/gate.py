@@ -75,10 +75,8 @@ def _judge_drop(
     except FoldwiseError as error:
         return False, f"but {error}"
     if standard is None:
-        return (
-            True,
-            "and no earlier run with this target, positive class and kind of split has passed this gate.",
-        )
+        alike = "target, positive class" + ", costs" * (metric == "cost")
+        return True, f"and no earlier run with this {alike} and kind of split has passed this gate."
     run_id, before = standard
     passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
     return (

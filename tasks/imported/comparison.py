@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from foldwise.tasks.imported.score_table import (
     stored_design,
     tidy,
 )
+from foldwise.tasks.runs.folder import latest
 from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.decisions import decide
 from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, check_margin, suitable_tests
@@ -61,6 +63,7 @@ def compare(
     `scores` is a Polars or pandas frame, or the path of a table. Without a repeat column, tests
     on folds need `folds` or `test_share`. Several data sets are also ranked against each other.
     """
+    scores = latest(Path(scores)) if isinstance(scores, str | Path) else scores
     stored = stored_design(scores)
     if stored and (folds or test_share):
         raise FoldwiseError(f"That run records its own splits, {stored}. Leave out --folds and --test-share.")

@@ -43,9 +43,7 @@ def read_scores(source: object) -> pl.DataFrame:
     if isinstance(source, str | Path) and Path(source, "scores.parquet").exists():  # a run folder
         source = Path(source, "scores.parquet")
     elif isinstance(source, str | Path) and Path(source).is_dir():
-        raise FoldwiseError(
-            f"{source} is a folder, but not that of one run. Name a run inside it, or a table."
-        )
+        raise FoldwiseError(f"{source} is a folder, but holds no run. Name a run's folder, or a table.")
     is_path = isinstance(source, str | Path)
     spec, notes = DataSpec(path=str(source) if is_path else None, target="value"), Notes()
     table = read_source(spec, None if is_path else source, notes)

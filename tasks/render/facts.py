@@ -58,7 +58,7 @@ def confusion_matrix(run: Run, model: str) -> Floats:
 
 
 def findings(run: Run, severity: str) -> list[str]:
-    return run.findings.filter(pl.col("severity") == severity)["message"].to_list()
+    return run.findings.filter(pl.col("code") != "model_warning", severity=severity)["message"].to_list()
 
 
 def in_rank_order(run: Run, frame: pl.DataFrame) -> pl.DataFrame:

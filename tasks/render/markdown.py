@@ -27,6 +27,7 @@ def run_markdown(run: Run) -> str:
         _bullets(words.table_notes(run, run.info.metrics)),
         _escape(words.in_practice(run, facts.leader(run))),
         _section("Failures", words.failures(run)),
+        _section("Warnings from the models", words.model_warnings(run)),
         _section("Since the last run", run.info.changes),
     )
 

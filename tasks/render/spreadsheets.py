@@ -31,6 +31,7 @@ def run_workbook(run: Run) -> bytes:
         words.in_practice(run, facts.leader(run)),
         *words.table_notes(run, run.info.metrics),
         *words.failures(run),
+        *words.model_warnings(run),
         *words.gates(run),
         *run.info.changes,
     ]

@@ -35,6 +35,7 @@ def print_run(run: Run) -> None:
         _table(console, [whole[0], *tables.other_scores(run)])
     _say(console, words.table_notes(run, run.info.metrics), "dim")
     _say(console, [words.in_practice(run, facts.leader(run))])
+    _say(console, words.model_warnings(run), "yellow")
     _say(console, words.failures(run), "red")
     for gate, sentence in zip(run.info.gates, words.gates(run), strict=True):
         _say(console, [sentence], "green" if gate.passed else "red")

@@ -123,6 +123,10 @@ def gates(run: Run) -> list[str]:
     return [f"Gate {'passed' if gate.passed else 'failed'}: {gate.text}" for gate in run.info.gates]
 
 
+def model_warnings(run: Run) -> list[str]:
+    return run.findings.filter(code="model_warning")["message"].to_list()
+
+
 def failures(result: Run | Batch) -> list[str]:
     return [f"{name} failed: {error}" for name, error in result.failures.items()]
 

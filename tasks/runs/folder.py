@@ -125,11 +125,16 @@ def read_frame(run_dir: Path, name: str) -> pl.DataFrame:
         raise FoldwiseError(f"{run_dir}: {name}.parquet is missing or damaged.") from error
 
 
+def latest(folder: Path) -> Path:
+    """A study's folder, such as runs/churn, stands for its latest run."""
+    if not (folder / "run.json").exists() and (runs := list(folder.glob("[!.]*/run.json"))):
+        return max((run.parent for run in runs), key=lambda run: read_info(run).started)
+    return folder
+
+
 def open_run(run_dir: str | Path) -> Evaluation | Batch:
-    """Open a stored run or batch. A study's folder, such as runs/churn, opens its latest."""
-    run_dir = Path(run_dir).resolve()
-    if not (run_dir / "run.json").exists() and (runs := list(run_dir.glob("[!.]*/run.json"))):
-        run_dir = max((run.parent for run in runs), key=lambda run: read_info(run).started)
+    """Open a stored run or batch, or a study's latest."""
+    run_dir = latest(Path(run_dir).resolve())
     info = read_info(run_dir)
     kind, names = (Batch, _BATCH_FRAMES) if isinstance(info, BatchInfo) else (Evaluation, tuple(FRAMES))
     frames = {name: read_frame(run_dir, name) for name in names}

@@ -18,7 +18,7 @@ def outdone_by_flagging_all(standing: Standing) -> str | None:
     for contest, score in standing.flag_all.items():
         if contest.metric != "recall" and contest.sign * (score - contest.estimates[standing.leader]) >= 0:
             best = next(iter(contest.ranks))
-            remedy = "Choose no model yet. If you have not, "
+            remedy = "Choose no model yet. " * (not standing.contest.rules.reference) + "If you have not, "
             remedy += f'give threshold = "tune" to each and rank by {contest.label}.'
             if contest.sign * (contest.estimates[best] - score) > 0:
                 remedy = f"{best} scores {number(contest.estimates[best], 3)}. {remedy}"

@@ -63,7 +63,7 @@ def test_init_pins_what_check_infers(cli):
     assert (
         inferred["classes"] == {"Adelie": 152, "Chinstrap": 68, "Gentoo": 124} and inferred["fits"] == 8 * 76
     )
-    assert inferred["choices"] and not pinned["choices"]
+    assert inferred["choices"] and {one["key"] for one in pinned["choices"]} == {"data.group", "data.time"}
     assert all(
         pinned[key] == inferred[key] for key in ("rows", "task", "classes", "design", "models", "fits")
     )
@@ -104,7 +104,7 @@ def test_init_pins_what_check_infers(cli):
         ("[models.logistic]\nparams = { class_weight = { malign = 2 } }", 'Did you mean "malignant"?'),
         ('[models.ours]\nuse = "nowhere:build"', "No module named 'nowhere'"),
         ('[models.ours]\nuse = "sklearn.linear_model:Ridge"', "it is a regressor"),
-        ('[models.tree]\nthreshold = "tune"\ntune.threshold = [0.3, 0.5]', "both set the threshold"),
+        ('[models.xgboost]\nthreshold = "tune"\ntune.threshold = [0.3, 0.5]', "both set the threshold"),
         ('[score]\nmetrics = ["f_1"]', 'Did you mean "f1"?'),
         ('[score]\nmetrics = ["rmse"]', "does not suit the target"),
         ('[score]\nmetrics = ["cost"]', "needs score.costs"),
@@ -196,3 +196,26 @@ def test_a_terminal_that_knows_only_ascii_gets_escapes(start, table, tmp_path):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     process = start("foldwise", "check", "t.csv", "--target", "y", cwd=tmp_path, env=ascii_only)
     assert r"gr\xf6\xdfe" in process.communicate()[0] and process.returncode == 0
+
+
+def test_a_spec_from_init_still_guards_against_next_weeks_copies_and_ids(cli, table):
+    week = table(200).with_columns(person_id=pl.int_range(200) * 1000)
+    pl.concat([week, week[:1].with_columns(person_id=pl.lit(7, pl.Int64))]).write_csv("t.csv")
+    cli("init", "t.csv", "--target", "y")
+    assert "# group is left open" in Path("t.toml").read_text()
+    again = {
+        "copies": week.with_columns(pl.col("person_id") + 1),
+        "grouped_by_id": week.with_columns(pl.col("a") + 1),
+    }
+    for code, more in again.items():
+        pl.concat([week, more]).write_csv("t.csv")
+        assert code in [one["code"] for one in json.loads(cli("check", "t.toml", "--json").out)["findings"]]
+
+
+def test_a_models_warning_is_in_the_terminal_and_each_report(cli, table):
+    table().write_csv("t.csv")
+    quick = ["--untracked", "--set=split.repeats=1", "--set=bootstrap.rounds=0"]
+    out = cli("run", "t.csv", "--target=y", "--set=models.logistic.params.max_iter=1", *quick).out
+    reports = [next(Path("runs").rglob(name)).read_text() for name in ("report.md", "report.html")]
+    assert [text.count("logistic warned: ConvergenceWarning") for text in (out, *reports)] == [1, 1, 1]
+    assert "logistic" in cli("compare", "runs/t").out
