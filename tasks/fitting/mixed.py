@@ -1,4 +1,4 @@
-"""A batch may hold both tasks. Each table then takes the parts of the spec that suit it."""
+"""A batch may hold both tasks. Each table then skips the parts of the spec that are for the other one."""
 
 from collections.abc import Collection
 
@@ -8,50 +8,50 @@ from foldwise.schemas.spec import Spec
 from foldwise.tasks.stats.metrics import METRICS
 
 
-def _suits(metric: str | None, dataset: Dataset) -> bool:
-    """An unknown name passes, to be refused later with a suggestion."""
-    if metric == "cost":
-        return dataset.positive is not None
-    return metric not in METRICS or (METRICS[metric].needs == "values") != bool(dataset.classes)
+def _is_foreign(metric: str | None, dataset: Dataset) -> bool:
+    return metric in METRICS and (METRICS[metric].needs == "values") == bool(dataset.classes)
 
 
-def _skipped(key: str, value: str, dataset: Dataset) -> Choice:
-    return Choice(
-        key=key, value="skipped", reason=f'{value} does not suit the target "{dataset.spec.target}"'
-    )
+def _skip(key: str, dataset: Dataset, changes_a_gate: bool = False) -> Choice:
+    # A stray value can change an inferred task, and must not lift a gate.
+    if changes_a_gate and any(choice.key == "data.task" for choice in dataset.choices):
+        raise FoldwiseError(
+            f"{key} is not for {dataset.spec.task}, which is this table's task as inferred. "
+            "That changes what a gate judges, so confirm it: set the table's task."
+        )
+    return Choice(key=key, value="skipped", reason=f"it is not for {dataset.spec.task}")
 
 
-def with_suitable_scores(spec: Spec, dataset: Dataset) -> tuple[Spec, list[Choice]]:
-    metrics = [name for name in spec.score.metrics if _suits(name, dataset)]
-    choices = [_skipped("score.metrics", name, dataset) for name in spec.score.metrics if name not in metrics]
+def without_foreign_metrics(spec: Spec, dataset: Dataset) -> tuple[Spec, list[Choice]]:
+    asked, compare = spec.score.metrics, spec.compare
+    gates_follow_the_first = any(gate.metric is None for gate in spec.gates)
+    choices = [
+        _skip(f"score.metrics.{at}", dataset, at == 0 and gates_follow_the_first)
+        for at, name in enumerate(asked)
+        if _is_foreign(name, dataset)
+    ]
+    if (
+        asked and _is_foreign(asked[0], dataset) and compare.negligible is not None
+    ):  # it is in that metric's units
+        choices.append(_skip("compare.negligible", dataset))
+        compare = compare.model_copy(update={"negligible": None})
+    kept = [name for name in asked if not _is_foreign(name, dataset)]
     score = spec.score.model_copy(
-        update={"metrics": metrics, "costs": spec.score.costs if _suits("cost", dataset) else None}
+        update={"metrics": kept, "costs": spec.score.costs if dataset.classes else None}
     )
-    return spec.model_copy(update={"score": score}), choices
+    return spec.model_copy(update={"score": score, "compare": compare}), choices
 
 
 def without_models(spec: Spec, skipped: Collection[str], dataset: Dataset) -> tuple[Spec, list[Choice]]:
     """Also without the reference and the gates that go with them, or with the other task's metrics."""
-    choices = [_skipped(f"models.{name}", name, dataset) for name in skipped]
-    compare = spec.compare
-    if compare.reference and compare.reference in skipped:
-        choices.append(_skipped("compare.reference", compare.reference, dataset))
+    choices, compare, gates = [_skip(f"models.{name}", dataset) for name in skipped], spec.compare, []
+    if compare.reference in skipped:
+        choices.append(_skip("compare.reference", dataset))
         compare = compare.model_copy(update={"reference": None})
-    gates = []
     for at, gate in enumerate(spec.gates):
-        misfit = (
-            gate.model if gate.model in skipped else None if _suits(gate.metric, dataset) else gate.metric
-        )
-        if misfit is None:
-            gates.append(gate)
-        elif any(
-            choice.key == "data.task" for choice in dataset.choices
-        ):  # a stray value must not lift a gate
-            raise FoldwiseError(
-                f'gates: {misfit} does not suit this table, whose task looks like "{dataset.spec.task}". '
-                "Set the table's task, and the gate is skipped for it."
-            )
+        if gate.model in skipped or _is_foreign(gate.metric, dataset):
+            choices.append(_skip(f"gates.{at}", dataset, changes_a_gate=True))
         else:
-            choices.append(_skipped(f"gates.{at}", misfit, dataset))
+            gates.append(gate)
     models = {name: model for name, model in spec.models.items() if name not in skipped}
     return spec.model_copy(update={"models": models, "compare": compare, "gates": gates}), choices

@@ -13,7 +13,7 @@ from foldwise.schemas.levels import most_levels
 from foldwise.schemas.spec import BootstrapSpec, Spec
 from foldwise.tasks.fitting.defaults import choose_models
 from foldwise.tasks.fitting.inner import INNER_FOLDS
-from foldwise.tasks.fitting.mixed import with_suitable_scores, without_models
+from foldwise.tasks.fitting.mixed import without_foreign_metrics, without_models
 from foldwise.tasks.fitting.prefixes import by_prefix
 from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
@@ -39,7 +39,7 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     splits, split_spec, choices = choose_splits(spec, dataset)
     design, in_batch = splits.design, bool(dataset.spec.name)
     if in_batch:
-        spec, unsuited = with_suitable_scores(spec, dataset)
+        spec, unsuited = without_foreign_metrics(spec, dataset)
         choices += unsuited
     metrics = _metrics(spec, dataset, design.method == "loocv")
     if not spec.score.metrics:
@@ -48,7 +48,7 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     choices += model_choices
     spec = spec.model_copy(
         update={
-            "data": dataset.spec,
+            "data": dataset.spec.model_copy(update={"name": None}),
             "split": split_spec,
             "bootstrap": BootstrapSpec(rounds=design.rounds),
             "score": spec.score.model_copy(update={"metrics": metrics}),
@@ -145,10 +145,17 @@ def _gate_warnings(spec: Spec) -> Iterator[str]:
         (low, high), whose = metric.bounds, f"The gate on {gate.model}'s {metric.label}"
         if any(bound is not None and not low <= bound <= high for bound in (gate.at_least, gate.at_most)):
             yield f"{whose} has a bound outside the metric's range, which is {low:g} to {high:g}."
-        if not metric.higher_is_better and gate.at_least is not None and gate.at_most is None:
-            yield f"{whose} has at_least, but lower is better, so a worse model passes. Did you mean at_most?"
-        if metric.higher_is_better and gate.at_most is not None and gate.at_least is None:
-            yield f"{whose} has at_most, but higher is better, so a worse model passes. Did you mean at_least?"
+        usual, odd = ("at_least", "at_most") if metric.higher_is_better else ("at_most", "at_least")
+        if getattr(gate, odd) is not None and getattr(gate, usual) is None:
+            better = "higher" if metric.higher_is_better else "lower"
+            doubt = (
+                f"{whose} has {odd}, but {better} is better, so a worse model passes. Did you mean {usual}?"
+            )
+            if (
+                gate.metric is None
+            ):  # it may be meant for the ranking metric of a task that the data no longer has
+                raise FoldwiseError(f"{doubt} If not, name the gate's metric.")
+            yield doubt
         if gate.max_drop is not None and gate.max_drop >= high - low:
             yield f"{whose} has a max_drop that no score can exceed: the metric runs from {low:g} to {high:g}."
 

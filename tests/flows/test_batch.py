@@ -41,7 +41,7 @@ def test_regression_and_classification_share_a_batch_and_its_gates(cli, table):
     tables["labels"] = tables["labels"].with_columns(hint=(pl.col("y") == "yes") + pl.col("a") / 10)
     models = 'linear = {}, logistic = {}, knn = {}, own = { use = "sklearn.dummy:DummyRegressor" }'
     models += ', bagged = { use = "bagging", base = "naive_bayes" }'
-    write_batch(tables, f'models = {{ {models} }}\ngates = [{{ model = "knn", at_most = 1 }}]')
+    write_batch(tables, f'models = {{ {models} }}\ngates = [{{ model = "knn", at_most = 1, at_least = 0 }}]')
     result = cli("run", "b.toml", "--untracked", "--json")
     outcome = json.loads(result.out)
     assert result.code == 3 and [gate.split(":")[0] for gate in outcome["failed_gates"]] == ["values", "more"]
@@ -56,12 +56,33 @@ def test_regression_and_classification_share_a_batch_and_its_gates(cli, table):
 def test_a_mixed_batch_shares_metrics_a_reference_and_gates(cli, table):
     spec = """models = { linear = {}, logistic = {} }
     score = { metrics = ["cost", "mae"], costs = { false_positive = 1, false_negative = 2 } }
-    compare.reference = "linear"
+    compare = { reference = "linear", negligible = 0.01 }
     gates = [{ model = "logistic", at_most = 5 }]"""
     write_batch({"values": table(classes=0), "labels": table()}, spec)
-    assert "Set the table's task" in cli("check", "b.toml").out
+    assert "set the table's task" in cli("check", "b.toml").out
     result = cli("run", "b.toml", "--untracked", "--json", "--set=datasets.0.task=regression")
     assert result.code == 0 and [one["metric"] for one in json.loads(result.out)["tables"]] == ["mae", "cost"]
     values, labels = (foldwise.open_run(f"runs/b/tables/{name}") for name in ("values", "labels"))
     assert (values.spec.compare.reference, values.info.gates) == ("linear", [])
     assert (labels.spec.compare.reference, len(labels.info.gates)) == (None, 1)
+    assert (values.spec.compare.negligible, labels.spec.compare.negligible) == (None, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("metric", "gate", "stray"),
+    [
+        ("cost", 'metric = "cost", at_most = 9', 9),
+        ("cost", "at_most = 9", 9),
+        ("log_loss", "at_most = 9", 0.5),
+    ],
+)
+def test_a_stray_value_lifts_no_gate_in_a_batch(cli, table, metric, gate, stray):
+    clean = table().with_columns(y=(pl.col("y") == "yes") * 1.0)
+    spoilt = clean.with_columns(clean["y"].scatter([0, 1], stray))
+    costs = ", costs = { false_positive = 1, false_negative = 2 }" * (metric == "cost")
+    spec = f'models.tree = {{}}\nscore = {{ metrics = ["{metric}"]{costs} }}\ngates = [{{ model = "tree", {gate} }}]'
+    write_batch({"clean": table(), "spoilt": spoilt}, spec)
+    assert ["error" in one for one in json.loads(cli("check", "b.toml", "--json").out)["datasets"]] == [
+        False,
+        True,
+    ]

@@ -83,6 +83,8 @@ def test_init_pins_what_check_infers(cli):
         ("[split]\nfolds = 1", "split.folds is 1, but should be greater than or equal to 2."),
         ('[split]\nmethod = "time"', "data.time"),
         ("[split]\nrepeats = 1000000", "limits on size"),
+        ('[[gates]]\nmodel = "tree"\nat_most = 0.9', "name the gate's metric"),
+        ("[models.lightgbm]\ntune.eta = [0.1, 0.2]", 'Write it as "learning_rate"'),
         ("[split\n", "not valid TOML"),
         ("[models.randomforest]", 'Did you mean "random_forest"?'),
         ("[models.linear]", "does not do classification"),
@@ -183,7 +185,7 @@ def test_light_commands_load_no_heavy_library(words, unwanted):
 
 
 def test_a_gate_that_points_the_wrong_way_is_called_out(cli):
-    gate = ["--set", "gates.0.model=linear", "--set", "gates.0.at_least=20"]
+    gate = ["--set", "gates.0.model=linear", "--set", "gates.0.at_least=20", "--set", "gates.0.metric=rmse"]
     assert (
         "Did you mean at_most?"
         in cli("run", DATA / "diabetes.toml", "--models", "linear", "--out", "o", *gate, *QUICK).out
@@ -218,4 +220,3 @@ def test_a_models_warning_is_in_the_terminal_and_each_report(cli, table):
     out = cli("run", "t.csv", "--target=y", "--set=models.logistic.params.max_iter=1", *quick).out
     reports = [next(Path("runs").rglob(name)).read_text() for name in ("report.md", "report.html")]
     assert [text.count("logistic warned: ConvergenceWarning") for text in (out, *reports)] == [1, 1, 1]
-    assert "logistic" in cli("compare", "runs/t").out

@@ -212,7 +212,10 @@ def test_unbeaten_fails_when_no_model_learns_anything(week, table):
 
 
 def test_gates_that_cannot_catch_a_worse_model_are_called_out(week, table):
-    run = week(table(), 'gates = [{ model = "tree", max_drop = 5 }, { model = "tree", at_most = 0.99 }]')[1]
+    run = week(
+        table(),
+        'gates = [{ model = "tree", max_drop = 5 }, { model = "tree", metric = "f1", at_most = 0.99 }]',
+    )[1]
     assert run.findings["code"].to_list().count("doubtful_gate") == 2
 
 
@@ -271,3 +274,9 @@ def test_a_stray_value_that_changes_the_inferred_task_does_not_disarm_max_drop(w
     code, run = week(ratings, gate, "--models=tree")
     assert code == 3 and "Set data.task" in run.failed_gates[0]
     assert week(ratings, gate, "--models=tree", "--set=data.task=regression")[0] == 0
+
+
+def test_compare_takes_a_studys_latest_run(week, cli, table):
+    week(table())
+    latest = week(table(), "", "--models=knn")[1]
+    assert json.loads(cli("compare", "runs/t", "--json").out)["verdict"] == latest.verdict
