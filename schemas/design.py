@@ -38,7 +38,7 @@ class Design(BaseModel, frozen=True):
             "holdout": f"{kind}holdout of {'the latest ' * self.in_time_order}{self.test_share:.0%}{repeats}",
             "loocv": "leave-one-out",
             "five_by_two": f"{kind}5×2 cross-validation",
-            "time": f"{self.folds} folds in time order",
+            "time": f"{self.folds} fold{'s' * (self.folds > 1)} in time order",
         }.get(self.method, f"{kind}{self.folds} folds{repeats}")
         return (
             words

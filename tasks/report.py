@@ -116,4 +116,12 @@ def _warnings(models: list[FittedModel], plan: Plan, dataset: Dataset) -> DataFr
         for model in models
         for warning in model.warnings[:3]
     ]
+    vouched = (
+        "has trained_elsewhere: its scores hold only if its frozen parts learned from none of these rows."
+    )
+    rows += [
+        {"code": "leak_kept", "severity": "serious", "message": f"{name} {vouched}"}
+        for name, model in plan.spec.models.items()
+        if model.trained_elsewhere
+    ]
     return build(frames.Findings, rows, dataset=dataset.name)

@@ -118,11 +118,14 @@ def predict(attempt: Attempt, learner: Learner, rows: Ints) -> Output:
         with attempt.timed():
             raw = method(given)
         raw = _finite(raw)
-        # With a custom or raw objective, the boosters' `predict_proba` gives margins.
-        probabilistic = probabilistic and raw.ndim == 2 and bool((np.abs(raw - 0.5) <= 0.5 + 1e-6).all())
+        # With a custom or raw objective, the boosters' `predict_proba` gives margins, and LightGBM's `predict` too.
+        margins = probabilistic and (raw.ndim == 1 or bool((np.abs(raw - 0.5) > 0.5 + 1e-6).any()))
+        probabilistic &= not margins
         raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
         scores = np.full((len(rows), len(problem.classes)), 0.0 if probabilistic else _NEVER)
         scores[:, learner.known] = raw
+        if margins:
+            return Output(learner.known[raw.argmax(axis=1)], scores, False)
         # The top score is the label, which saves a second pass. Only the estimator knows how it breaks a tie,
         # how an SVM's pairs of classes vote, and what the user's own `predict` does.
         if not learner.own_labels and (probabilistic or raw.shape[1] == 2):

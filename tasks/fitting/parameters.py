@@ -33,8 +33,8 @@ def check_params(recipe: Recipe, classes: int, trained_elsewhere: bool) -> None:
 
 def _check_names(recipe: Recipe, blank: Any) -> None:
     valid = set(blank.get_params())
-    if recipe.use == "lightgbm":  # it takes its native parameters too, and ignores a misspelt one in silence
-        valid.update(*import_module("lightgbm.basic")._ConfigAliases._get_all_param_aliases().values())
+    if recipe.use == "lightgbm":
+        valid |= _native_names(recipe, valid)
     for key in [*recipe.params, *recipe.tune]:
         if key in ("estimator", "estimators") and not recipe.own:
             raise FoldwiseError(f"set base or members, not the parameter {key}.")
@@ -45,6 +45,16 @@ def _check_names(recipe: Recipe, blank: Any) -> None:
             raise FoldwiseError(
                 f'{type(blank).__name__} has no parameter "{key}". {suggest(key, nested or sorted(valid))}'
             )
+
+
+def _native_names(recipe: Recipe, in_wrapper: set[str]) -> set[str]:
+    """LightGBM takes these too. It ignores a misspelt one in silence, and an alias that the wrapper outranks."""
+    families = import_module("lightgbm.basic")._ConfigAliases._get_all_param_aliases()
+    for main, aliases in families.items():
+        given = {*recipe.params, *recipe.tune} & set(aliases) - in_wrapper - {main}
+        if given and (own := in_wrapper & set(aliases)):
+            raise FoldwiseError(f'LightGBM may ignore "{min(given)}". Write it as "{min(own)}".')
+    return {alias for aliases in families.values() for alias in aliases}
 
 
 def _refuse_false_scores(part: object, classes: int, trained_elsewhere: bool) -> None:

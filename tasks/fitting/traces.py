@@ -32,7 +32,8 @@ def trace(attempt: Attempt, learner: Learner, split: Split, train: Ints, test: I
         return {}  # also when a stand-in or a wrapper was fitted in the ensemble's place
     if kind == "averaging":
         return _members(attempt, learner, test)
-    if kind == "boosting" and split.fold < CURVE_ROUNDS:
+    has_rounds = getattr(ensemble, "booster", None) != "gblinear"  # which keeps only its last weights
+    if kind == "boosting" and has_rounds and split.fold < CURVE_ROUNDS:
         steps, train_loss = _curve(attempt, learner, train)
         return {"steps": steps, "train_loss": train_loss, "test_loss": _curve(attempt, learner, test)[1]}
     return {}

@@ -20,10 +20,11 @@ from foldwise.tasks.reading.groups import tie_rows
 from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.labels import Target, check_labels, read_target
 from foldwise.tasks.reading.leaks import stop_leaks
-from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.roles import assign_roles
 from foldwise.tasks.reading.sources import read_source
 from foldwise.tasks.reading.table import Column, Table, as_frame, ranks, real_name, where
+from foldwise.tasks.stats.words import plural
 
 MOST_PROBLEMS_SHOWN = 30
 
@@ -115,7 +116,7 @@ def _rows_with_target(target: Column, notes: Notes) -> Ints:
     if not target.values.count():
         raise FoldwiseError(f'the target "{target.name}" has no values. Choose another data.target.')
     if gaps := target.values.null_count():
-        message = f'The target "{target.name}" is missing in {counted(gaps)}, which every score leaves out.'
+        message = f'The target "{target.name}" is missing in {plural(gaps)}, which every score leaves out.'
         notes.find("missing_target", target.name, message)
     return where(target.values.is_not_null())
 

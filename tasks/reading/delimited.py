@@ -16,8 +16,9 @@ from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.layout import TOP_ROWS, data_rows, find_table, names_target
 from foldwise.tasks.reading.markers import trimmed
-from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Table, name_columns
+from foldwise.tasks.stats.words import plural
 
 SEPARATORS = [",", ";", "\t", "|", " "]
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
@@ -137,8 +138,8 @@ def _read_any(records: Iterator[Record], width: int) -> tuple[list[pl.Series], I
         for line, cells in block:
             if len(cells) < width or any(map(str.strip, cells[width:])):
                 raise FoldwiseError(
-                    f"line {line} has {counted(len(cells), 'cell')}, but the table has "
-                    f"{counted(width, 'column')}. Mend or remove the line, and quote any cell that holds "
+                    f"line {line} has {plural(len(cells), 'cell')}, but the table has "
+                    f"{plural(width, 'column')}. Mend or remove the line, and quote any cell that holds "
                     "the separator. If every line is split wrongly, set data.separator."
                 )
         lines += [line for line, _ in block]

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.arrays import Array, Ints
-from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Column, ranks
+from foldwise.tasks.stats.words import plural
 
 LARGEST_GROUP = 0.05  # of the rows
 NATURAL_SHARE, NATURAL_ROWS = 0.01, 20  # a pattern that exceeds both is a common value, not a copied record
@@ -22,7 +23,7 @@ def find_group(ids: list[Column], notes: Notes) -> Column | None:
             notes.find(
                 "grouped_by_id",
                 column.name,
-                f'The id "{column.name}" has {column.distinct:,} values in {counted(len(column.present))}. '
+                f'The id "{column.name}" has {column.distinct:,} values in {plural(len(column.present))}. '
                 "Rows that share one stay on one side of every split, unless data.group is false.",
             )
         else:
@@ -87,15 +88,15 @@ def _with_copies(
             notes.found_none("copies", "chance explains the identical rows")
     is_copy &= wanted
     if natural := int(((sizes > 1) & ~is_copy).sum()):
-        message = f"{counted(natural)} have the same features as another row. They count as natural repeats."
+        message = f"{plural(natural)} have the same features as another row. They count as natural repeats."
         notes.find("natural_repeats", None, message)
     if not is_copy.any():
         return named
-    records = counted(len(np.unique(patterns[is_copy])), "record")
+    records = plural(len(np.unique(patterns[is_copy])), "record")
     notes.find(
         "copies",
         None,
-        f"{counted(int(is_copy.sum()))} are copies of {records}. "
+        f"{plural(int(is_copy.sum()))} are copies of {records}. "
         "The copies of a record stay on one side of every split, unless data.copies is false.",
     )
     return groups

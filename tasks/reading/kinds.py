@@ -10,9 +10,10 @@ from foldwise.schemas.data_spec import DataSpec
 from foldwise.tasks.reading.dates import choose_order, may_be_dates, plain_dates, read_dates
 from foldwise.tasks.reading.identifiers import named_like_id
 from foldwise.tasks.reading.markers import MARKERS_IN_TEXT, blanked, markers_in, trimmed
-from foldwise.tasks.reading.notes import Notes, counted, quoted
+from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.numerals import find_decimal, is_code, read_numbers
 from foldwise.tasks.reading.table import Column, Table, where
+from foldwise.tasks.stats.words import plural
 
 NEARLY_ALL = 0.9  # of the cells are numbers or dates, so the rest are probably mistakes
 FEW_LEVELS = 10
@@ -43,6 +44,8 @@ def _prepared(name: str, values: pl.Series, table: Table, spec: DataSpec) -> Col
             [None if cell is None else [str(cell)] for cell in values], dtype=pl.List(pl.String)
         )
         return column
+    if dtype == pl.Float32 and (spec.missing or name in spec.checks or name in spec.merge):
+        values = values.cast(pl.String)  # widened as it is, -99.9 would no longer equal the spec's -99.9
     if dtype == pl.Duration:
         values = values.dt.total_microseconds() / 1e6
     elif dtype == pl.Datetime:
@@ -188,7 +191,7 @@ class _Typist:
             self._find(
                 "mixed_column",
                 column,
-                f"holds {what}, but other text in {counted(len(strays))}, so it is read as text. "
+                f"holds {what}, but other text in {plural(len(strays))}, so it is read as text. "
                 "List that text under data.missing if it stands for a missing value.",
             )
         return True
@@ -197,7 +200,7 @@ class _Typist:
         infinite = pl.Series(np.isinf(column.values.to_numpy()))
         if count := int(infinite.sum()):
             column.values = _whole_if_possible(blanked(column.values, infinite))
-            self._find("infinite_values", column, f"is infinite in {counted(count)}, which count as missing.")
+            self._find("infinite_values", column, f"is infinite in {plural(count)}, which count as missing.")
 
     def _read_packed_dates(self, column: Column) -> None:
         if (

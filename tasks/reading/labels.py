@@ -10,8 +10,9 @@ from foldwise.schemas.arrays import Array
 from foldwise.schemas.data_spec import DataSpec, Task
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.tasks.reading.markers import markers_in
-from foldwise.tasks.reading.notes import Notes, counted, quoted
+from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.table import Column, loosely
+from foldwise.tasks.stats.words import plural
 
 FEW_VALUES = 10
 MAX_CLASSES = 100
@@ -111,7 +112,7 @@ def _read_classes(column: Column, spec: DataSpec, notes: Notes) -> Target:
         )
     for label, count in zip(classes, counts, strict=True):
         if count < TINY_CLASS:
-            message = f'Class "{label}" has only {counted(count)}, so its scores are unreliable.'
+            message = f'Class "{label}" has only {plural(count)}, so its scores are unreliable.'
             notes.find("tiny_class", column.name, message)
     if len(classes) > 2:
         if spec.positive is not None:

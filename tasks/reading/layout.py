@@ -11,9 +11,10 @@ from foldwise.schemas.arrays import Floats, Ints
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.tasks.reading.markers import MARKERS
-from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.numerals import read_numbers
 from foldwise.tasks.reading.table import loosely, where
+from foldwise.tasks.stats.words import plural
 
 TOP_ROWS = 60  # the header is looked for among these
 Rows = Sequence[Sequence[str]]
@@ -47,7 +48,7 @@ def find_table(top: Rows, spec: DataSpec, notes: Notes) -> tuple[int, bool]:
         notes.choose("header", header, reason)
     if above := np.count_nonzero(filled[:start]):
         notes.find(
-            "lines_above_table", None, f"Reading skipped {counted(int(above), 'line')} above the table."
+            "lines_above_table", None, f"Reading skipped {plural(int(above), 'line')} above the table."
         )
     return start, header
 
@@ -75,7 +76,7 @@ def data_rows(columns: list[pl.Series], names: Sequence[str], notes: Notes) -> I
             headers = headers[where(values.gather(headers).cast(pl.String).fill_null("") == name.strip())]
     if len(headers):
         is_data[headers] = False
-        notes.find("rows_skipped", None, f"Reading skipped {counted(len(headers))} repeating the header.")
+        notes.find("rows_skipped", None, f"Reading skipped {plural(len(headers))} repeating the header.")
     rows = np.flatnonzero(is_data)
     if len(rows) > 2 and (_is_total(columns, int(rows[-1])) or _holds_sums(columns, rows)):
         notes.find("rows_skipped", None, "The last row is a total, so it was skipped.")

@@ -12,9 +12,10 @@ from foldwise.tasks.reading.groups import find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
-from foldwise.tasks.reading.notes import Notes, counted, quoted
+from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.series import find_time
 from foldwise.tasks.reading.table import Column
+from foldwise.tasks.stats.words import plural
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ def _group_and_time(
         raise FoldwiseError(time.problem)
     if time and (gaps := time.values.null_count()):
         raise FoldwiseError(
-            f'the rows are to be split by "{time.name}", which is missing in {counted(gaps)}. '
+            f'the rows are to be split by "{time.name}", which is missing in {plural(gaps)}. '
             "Fill or remove those rows, or set data.time = false for shuffled splits."
         )
     if spec.group is None:

@@ -1,8 +1,10 @@
 """Time series: tables whose shuffled splits would let a model learn from the future."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
 from foldwise.schemas.arrays import Floats, Ints
 from foldwise.schemas.data_spec import DataSpec
@@ -15,31 +17,35 @@ CLEAR_IN_THE_MEANS = 0.5
 CLEAR_CORRELATION = 0.1
 MOSTLY_DATED = 0.9  # of the rows
 IN_ORDER = 0.95  # of the steps from one row to the next go the same way
-
 IN_RUNS = 0.75  # the same, in a table of countries by year
 FEWEST_MOMENTS = 10
 # The target may well follow a date of birth, but that is age, not the passing of time.
 _BIRTH = re.compile(r"birth|born|(^|[\W_])dob($|[\W_])", re.IGNORECASE)
 
-
 _PERIOD = "year|yr|quarter|month|week|day|period"
 _TIME_NAME = re.compile(rf"(^| )({_PERIOD}|date|time|datetime|timestamp|ts|yearmonth)( |$)| at$")
 _CALENDAR = [(1800, 2100), (180_000, 210_100)]  # 2024 and 2024.25; 202401
-_STAMPS = [
-    (20_000, 60_000),
-    *((3e8 * per, 4e9 * per) for per in (1, 1e3, 1e6, 1e9)),
-]  # spreadsheet days; Unix time
+_STAMP_NAME = re.compile(r"(^| )(date|time|datetime|timestamp|ts)( |$)| at$")
+_UNIX = [(3e8 * per_second, 4e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9)]
+_DAY_NAME = re.compile(r"(^| )date( |$)|^day$")
+_SPREADSHEET_DAYS = [(20_000, 60_000)]
+
+
+def _lies_within(column: Column, spans: Sequence[tuple[float, float]]) -> bool:
+    return any(column.present.is_between(*span).all() for span in spans)
 
 
 def _tells_time(column: Column, has_own_order: bool) -> bool:
     """A date, or a number that stands for one. A year may only describe a row, so the rows' order must agree."""
     if column.kind != "numeric" or not _TIME_NAME.search(name := words_of(column.name)):
         return column.kind == "date"
-    if any(column.present.is_between(*span).all() for span in _STAMPS):
+    if _STAMP_NAME.search(name) and _lies_within(column, _UNIX):
+        return True
+    if _DAY_NAME.search(name) and _lies_within(column, _SPREADSHEET_DAYS):
         return True
     if not has_own_order:
         return False
-    if any(column.present.is_between(*span).all() for span in _CALENDAR):
+    if _lies_within(column, _CALENDAR):
         return _in_order(ranks(column.present), IN_RUNS)
     # A count that starts again, such as the day of the month, is no order in time.
     return bool(re.fullmatch(_PERIOD, name)) and _in_order(ranks(column.present), 1)
@@ -64,9 +70,9 @@ def find_time(
     for column in columns:
         if _BIRTH.search(column.name) or not _tells_time(column, has_own_order):
             continue
-        moments = _moments(column, columns)
-        if correlation := autocorrelation(moments, target):
-            found.append((obstacle(column, moments[moments >= 0]), correlation, column.name, column))
+        for moments in _moments(column, columns):
+            if correlation := autocorrelation(moments, target):
+                found.append((obstacle(column, moments[moments >= 0]), correlation, column.name, column))
     if not found:
         return None
     why_not, correlation, name, column = max(
@@ -89,20 +95,15 @@ def find_time(
     return None
 
 
-def _moments(column: Column, columns: list[Column]) -> Ints:
-    """Ranks in time. A few years say little, so the month, day and hour refine them where they have columns."""
-    moments = ranks(column.values)
-    if (
-        words_of(column.name) == "year"
-        and 2 < column.distinct < FEWEST_MOMENTS
-        and not column.values.has_nulls()
-    ):
+def _moments(column: Column, columns: list[Column]) -> Iterator[Ints]:
+    """Ranks in time. Years alone say little, so those are also refined by any month, day and hour columns."""
+    yield (moments := ranks(column.values))
+    if words_of(column.name) == "year" and column.distinct > 1 and not column.values.has_nulls():
         numbers = {words_of(other.name): other.values for other in columns if other.kind == "numeric"}
-        parts = [
+        if parts := [
             ranks(numbers[name]) for name in ("quarter", "month", "week", "day", "hour") if name in numbers
-        ]
-        return np.unique(np.column_stack([moments, *parts]), axis=0, return_inverse=True)[1].ravel()
-    return moments
+        ]:
+            yield ranks(pl.DataFrame([moments, *parts]).to_struct())
 
 
 def _in_order(moments: Ints, share: float) -> bool:

@@ -16,7 +16,8 @@ import polars as pl
 
 from foldwise.schemas.arrays import Ints
 from foldwise.schemas.errors import FoldwiseError, suggest
-from foldwise.tasks.reading.notes import Notes, counted
+from foldwise.tasks.reading.notes import Notes
+from foldwise.tasks.stats.words import plural
 
 MAX_COLUMNS = 20_000
 
@@ -33,7 +34,7 @@ class Table:
     def examples(self, values: pl.Series, rows: Ints) -> str:
         """Such as "3 rows (line 17: 455, line 90: 130, line 212: 999)"."""
         shown = [f"{self.unit} {self.places[row]}: {_cell(values[int(row)])}" for row in rows[:3]]
-        return f"{counted(len(rows))} ({', '.join(shown)}{', ...' if len(rows) > 3 else ''})"
+        return f"{plural(len(rows))} ({', '.join(shown)}{', ...' if len(rows) > 3 else ''})"
 
 
 def _cell(value: object) -> str:

@@ -2,8 +2,7 @@
 
 from foldwise.schemas.result import Batch, Run
 from foldwise.tasks.render import facts
-from foldwise.tasks.render.text import plural
-from foldwise.tasks.stats.words import listed
+from foldwise.tasks.stats.words import listed, plural
 
 # A short name for a table, and the words for a paper.
 TESTS = {
@@ -82,7 +81,7 @@ def _splits(run: Run) -> str:
         "holdout": held + ", the latest in time" * design.in_time_order,
         "loocv": f"leave-one-{'group-' * design.grouped}out cross-validation",
         "five_by_two": f"{kind}5×2 cross-validation",
-        "time": f"{design.folds} successive periods, each predicted from the rows before it",
+        "time": f"{plural(design.folds, 'successive period')}, each predicted from the rows before it",
     }.get(design.method, f"{kind}{design.folds}-fold cross-validation{repeated}")
     group = run.spec.data.group if run.spec.data else None
     together = f"Rows with the same {group}" if group else "Identical rows"
@@ -93,7 +92,9 @@ def _splits(run: Run) -> str:
 def _learning(run: Run) -> str:
     tuned = run.tuning["model"].unique(maintain_order=True).to_list()
     searched = f", and so were the tuned settings of {listed(tuned)}" if tuned else ""
-    return f"Preprocessing was learned within each training set{searched}."
+    frozen = [name for name, model in run.spec.models.items() if model.trained_elsewhere]
+    but = f" The frozen parts of {listed(frozen)} were fitted beforehand, on other rows." if frozen else ""
+    return f"Preprocessing was learned within each training set{searched}.{but}"
 
 
 def _comparison(run: Run) -> str:

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from foldwise.tasks.render import facts, tables, text, words
+from foldwise.tasks.stats.words import plural
 
 
 def _printable(value: object) -> object:
@@ -24,7 +25,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(facts=facts, tables=tables, text=text, words=words)
+    environment.globals.update(facts=facts, tables=tables, text=text, words=words, plural=plural)
     return environment
 
 

@@ -68,10 +68,6 @@ def count(rows: float) -> str:
     return f"{rows:.1g}" if 0 < rows < 0.1 else f"{rows:,.1f}".removesuffix(".0")
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def capital(words: str) -> str:
     return words[:1].upper() + words[1:]
 

@@ -5,9 +5,9 @@ import polars as pl
 
 from foldwise.schemas.result import Batch, Run
 from foldwise.tasks.render import facts
-from foldwise.tasks.render.text import capital, count, per_hundred, plural, setting
+from foldwise.tasks.render.text import capital, count, per_hundred, setting
 from foldwise.tasks.stats.metrics import METRICS
-from foldwise.tasks.stats.words import listed
+from foldwise.tasks.stats.words import listed, plural
 
 
 def headline(run: Run) -> list[str]:

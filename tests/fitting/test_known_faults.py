@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from lightgbm import LGBMClassifier
 from polars.testing import assert_frame_equal
 from scipy.signal import lfilter
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -295,6 +296,18 @@ def test_margins_are_not_scored_as_probabilities(measure, table):
     models = {"raw": {"use": "xgboost", "params": {"objective": "binary:logitraw"}}}
     run = measure(table(300), models, QUICK | {"bootstrap.rounds": 1})
     assert run.row("raw", "brier")["estimate"] is None and run.row("raw", "roc_auc")["estimate"] > 0.7
+
+
+def test_lightgbm_with_an_objective_of_its_own_still_gives_labels(measure, table):
+    def logistic_loss(y, margin):
+        chance = 1 / (1 + np.exp(-margin))
+        return chance - y, chance * (1 - chance)
+
+    models = {"own": LGBMClassifier(objective=logistic_loss, verbose=-1), "plain": LGBMClassifier(verbose=-1)}
+    run = measure(table(300).select("a", "y"), models, QUICK)
+    assert run.row("own", "accuracy")["estimate"] == pytest.approx(
+        run.row("plain", "accuracy")["estimate"], abs=0.02
+    )
 
 
 def test_a_prediction_that_overflows_fails_its_model_instead_of_dropping_out(measure, table):

@@ -265,13 +265,15 @@ def test_time_need_not_be_written_as_a_date(load, series, rng, name, values):
 
 def test_a_date_in_several_columns_splits_by_its_year(load, series):
     at = np.arange(200)
-    years = series.drop("day").with_columns(year=2010 + at // 48)
-    assert load(years.with_columns(month=at // 4 % 12 + 1, day=at % 4 * 7 + 1)).spec.time == "year"
+    years = series.drop("day").with_columns(year=2010 + at // 108)
+    assert load(years.with_columns(month=at // 9 % 12 + 1, day=at % 9 * 3 + 1)).spec.time == "year"
     assert load(years).times is None
 
 
 def test_a_number_that_describes_a_row_or_starts_again_is_not_its_time(load, series, rng):
-    table = series.with_columns(day=np.arange(200) % 31 + 1, wait_time=np.arange(200) / 7)
+    table = series.with_columns(
+        day=np.arange(200) % 31 + 1, wait_time=np.arange(200) / 7, pay_per_year=np.geomspace(25e3, 5e4, 200)
+    )
     assert load(table).times is None
     cars = series.drop("day").with_columns(year=1980 + np.arange(200) // 5).sample(200, shuffle=True, seed=0)
     assert load(cars).times is None

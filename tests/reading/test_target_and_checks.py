@@ -169,3 +169,8 @@ def test_levels_that_occur_once_are_counted_as_merged(load, rng):
     findings = load({"c": levels, "x": rng.normal(size=400), "y": rng.normal(size=400)}).findings
     message = findings.filter(code="merged_levels")["message"].item()
     assert "the 20 commonest" in message and "25% of its rows" in message
+
+
+def test_a_marker_and_a_bound_match_a_float32_as_it_is_written(load, noise):
+    table = noise.with_columns(a=pl.Series([-99.9, 0.3, 0.1, 0.2] * 50, dtype=pl.Float32))
+    assert load(table, missing=["-99.9"], checks={"a": {"max": 0.3}}).features["a"].null_count() == 50
