@@ -58,6 +58,8 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
     target = read_target(labels, spec, notes)
     roles = assign_roles(columns, target, spec, frame is not None or spec.query is None, notes)
     times = ranks(roles.time.values) if roles.time else None
+    if roles.time:  # copies share their moment, so they stay together anyway, and need only be reported
+        tie_rows([*roles.features, roles.time], labels, None, spec.copies, notes)
     groups = None if roles.time else tie_rows(roles.features, labels, roles.group, spec.copies, notes)
     stop_leaks(roles.features, labels, target, groups, times, spec.keep, notes)
     return Dataset(

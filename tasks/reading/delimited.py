@@ -29,9 +29,11 @@ _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S
 def read_delimited(text: str, spec: DataSpec, notes: Notes) -> Table:
     if announced := re.match(r'"?sep=(.)"? *\n', text, re.IGNORECASE):
         text = text[announced.end() - 1 :]
-    separator = spec.separator or (announced[1] if announced else _find_separator(text, spec))
+    separator = spec.separator or (announced[1] if announced else _find_separator(_top_lines(text), spec))
     if spec.separator is None:
         notes.choose("separator", separator, "it splits the lines into columns")
+    else:
+        _check_separator(separator, _top_lines(text), spec)
     top = list(islice(_records(text, separator), TOP_ROWS))
     start, header = find_table([cells for _, cells in top], spec, notes)
     names, body = (top[start][1], top[start + 1 :]) if header else ([], top[start:])
@@ -64,13 +66,29 @@ def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
-def _find_separator(text: str, spec: DataSpec) -> str:
-    top = [line for line in islice(_lines(text), TOP_ROWS) if line.strip()]
+def _top_lines(text: str) -> list[str]:
+    return [line for line in islice(_lines(text), TOP_ROWS) if line.strip()]
+
+
+def _reveals_target(separator: str, top: list[str], spec: DataSpec) -> bool:
+    splits = (line.replace('"', "").split(separator) for line in top)
+    in_the_rows = any(separator in line for line in top[-2:])
+    return in_the_rows and any(len(cells) > 1 and names_target(cells, spec) for cells in splits)
+
+
+def _check_separator(separator: str, top: list[str], spec: DataSpec) -> None:
+    """An export may change its separator under a spec that pins the old one."""
+    if spec.header is not False and not _reveals_target(separator, top, spec):
+        for other in (mark for mark in SEPARATORS if mark != " " and _reveals_target(mark, top, spec)):
+            raise FoldwiseError(
+                f"data.separator is {separator!r}, but the header is split by {other!r}. "
+                "Remove that key and data.decimal, and both are inferred again."
+            )
+
+
+def _find_separator(top: list[str], spec: DataSpec) -> str:
     for separator in SEPARATORS:
-        splits = (line.replace('"', "").split(separator) for line in top)
-        if any(separator in line for line in top[-2:]) and any(
-            len(cells) > 1 and names_target(cells, spec) for cells in splits
-        ):
+        if _reveals_target(separator, top, spec):
             return separator
     import clevercsv  # a tenth of a second that a file with a header does not need
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from foldwise.schemas.arrays import Array
 from foldwise.schemas.data_spec import DataSpec, Task
-from foldwise.schemas.errors import FoldwiseError, suggest
+from foldwise.schemas.errors import FoldwiseError, first_few, suggest
 from foldwise.tasks.reading.markers import markers_in
 from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.table import Column, loosely
@@ -116,9 +116,10 @@ def _read_classes(column: Column, spec: DataSpec, notes: Notes) -> Target:
             notes.find("tiny_class", column.name, message)
     if len(classes) > 2:
         if spec.positive is not None:
+            held = first_few([f'"{classes[at]}" ({plural(counts[at])})' for at in np.argsort(-counts)], 8)
             raise FoldwiseError(
-                f'data.positive needs two classes, but "{column.name}" has {len(classes)}. '
-                "Remove it, or merge the other classes under data.merge."
+                f'data.positive needs two classes, but "{column.name}" has {held}. List a stray label under '
+                "data.missing, merge labels under data.merge or, to keep them all, remove data.positive."
             )
         return Target(y, classes)
     if spec.positive is not None:

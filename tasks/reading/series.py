@@ -129,7 +129,9 @@ def autocorrelation(moments: Ints, target: Target) -> float:
     lagged = between = total = 0.0
     for signal in signals:
         signal -= signal.mean()
-        means = np.bincount(moments, signal) / sizes
+        means = np.bincount(moments, signal) / np.sqrt(
+            sizes * sizes.mean()
+        )  # weighted by their rows, as `total` is
         lagged += (means[1:] * means[:-1]).mean()
         between += (means**2).mean()
         total += signal.var()

@@ -255,3 +255,8 @@ def test_text_is_utf8_unless_the_spec_says_otherwise(load):
 def test_a_file_without_rows_is_refused(load, text):
     with pytest.raises(FoldwiseError, match="no rows"):
         load(text)
+
+
+def test_a_pinned_separator_that_the_file_has_dropped_is_named(load, noise):
+    with pytest.raises(FoldwiseError, match="the header is split by ';'"):
+        load(noise.write_csv(separator=";", decimal_comma=True), separator=",", header=True)

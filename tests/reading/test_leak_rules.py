@@ -1,3 +1,4 @@
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -283,3 +284,11 @@ def test_countries_by_year_are_named_as_a_possible_time_series(load, noise, foun
     years = pl.int_range(200) % 18
     panel = noise.with_columns(year=1990 + years, y=years + pl.col("a") ** 2)
     assert found(load(panel), "possible_time_series") == ["year"]
+
+
+def test_rows_loaded_twice_are_named_in_time_order_too(load, series):
+    dataset = load(pl.concat([series, series.tail(20)]))
+    messages = dict(dataset.findings.select("code", "message").rows())
+    assert messages["copies"].startswith("40 rows are copies of 20") and dataset.groups is None
+    shown = float(re.search(r"\((\S+) from", messages["time_series"])[1])
+    assert shown == pytest.approx(series["y"].rank().to_pandas().autocorr(), abs=0.02)
