@@ -5,6 +5,7 @@ and Prefect, which takes seconds to import, is never loaded.
 """
 
 import inspect
+import logging
 import re
 import sys
 import zlib
@@ -15,7 +16,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from foldwise.schemas.errors import Cancelled, SourceUnavailable
+from foldwise.schemas.errors import Cancelled, FoldwiseError, ModelFailed, SourceUnavailable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -60,6 +61,7 @@ def task(name: str, after: str = "", retry: bool = False) -> Callable[[Callable[
                 started_tasks.add(sys.modules["prefect.context"].TaskRunContext.get().task_run.id)
                 return function(*args, **kwargs)
 
+            logging.getLogger("prefect.task_runs").addFilter(_without_our_traceback)
             arguments = inspect.signature(function).bind(*args, **kwargs).arguments
             tracked = prefect.Task(
                 run,
@@ -90,6 +92,13 @@ def _producers(values: list[object]) -> list[Any]:
         elif isinstance(value, list):
             states += _producers(value)
     return states
+
+
+def _without_our_traceback(record: logging.LogRecord) -> bool:
+    """Bad input and a failed model have been put into words already."""
+    if record.exc_info and isinstance(record.exc_info[1], FoldwiseError | ModelFailed):
+        record.exc_info = None
+    return True
 
 
 def _source_may_return(task: Any, task_run: Any, state: Any) -> bool:

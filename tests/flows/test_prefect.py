@@ -180,7 +180,11 @@ def test_a_failed_gate_fails_the_run_and_fires_the_documented_alert(server, star
 
 
 def test_the_work_pool_example_deploys_and_runs(server, start, until, tmp_path):
-    project(tmp_path, "penguins", '[[gates]]\nmodel = "tree"\nat_least = 0.9999\n')
+    project(
+        tmp_path,
+        "penguins",
+        '[models.knn]\nparams.n_neighbors = 5000\n[[gates]]\nmodel = "tree"\nat_least = 0.9999\n',
+    )
     shutil.copy(ROOT / "docs/examples/prefect.yaml", tmp_path)
     server.post("work_pools/", {"name": "models", "type": "process"})
     here = {"cwd": tmp_path, "env": server.env, "stdout": None, "stderr": None}
@@ -193,7 +197,7 @@ def test_the_work_pool_example_deploys_and_runs(server, start, until, tmp_path):
     said = "".join(worker.communicate())
     (run,) = until(lambda: server.flow_runs("penguins", "FAILED"), seconds=20)
     assert run["state"]["message"].startswith("Gate failed")
-    assert "Traceback (most" not in said and said.count("penguins: 344 rows") == 1
+    assert "Traceback (most" not in said and said.count("penguins: 344 rows") == 1 and "n_neighbors" in said
 
 
 OWN_FLOW = """
