@@ -58,7 +58,8 @@ def print_comparison(verdict: str, notes: list[str], comparisons: pl.DataFrame, 
 def print_history(studies: list[Path], metrics: list[str] | None) -> None:
     stored = {study: found for study in studies if (found := stored_runs(study))}
     if not stored:
-        raise FoldwiseError(f"There are no runs in {studies[0]} yet.")
+        advice = " Name a spec, or a study's folder such as runs/NAME." * studies[0].is_file()
+        raise FoldwiseError(f"There are no runs in {studies[0]}.{advice}")
     for study, all_runs in stored.items():
         last = all_runs[0][1]
         runs = list(comparable_runs(study, last.task, last.target, last.positive))

@@ -18,8 +18,9 @@ from foldwise.tasks.fitting.gather import predictions_frame
 from foldwise.tasks.fitting.plan import Plan
 from foldwise.tasks.render.evaluation import Evaluation
 from foldwise.tasks.render.files import render_run
+from foldwise.tasks.runs.changes import changes_since
 from foldwise.tasks.runs.folder import parquet_files, save
-from foldwise.tasks.runs.history import SHOWN_RUNS, Past, changes_since, comparable_runs, history_frame
+from foldwise.tasks.runs.history import SHOWN_RUNS, Past, comparable_runs, history_frame
 from foldwise.tasks.runs.spec_text import spec_text
 from foldwise.tasks.runs.stamp import stamp
 from foldwise.tasks.stats.readings import read_diagnostics

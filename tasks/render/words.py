@@ -80,7 +80,7 @@ def remarks(run: Run) -> list[str]:
     # Without their "Switch to" or "Keep", which would read as rival recommendations.
     others = [one for one in conclusion.decisions[:3] if one.text not in (conclusion.recommendation or "")]
     others = [one for one in others if one.text.partition(": ")[2].partition(")")[0] not in run.verdict]
-    rulings = [f"As for {one.model}: {one.text.partition(': ')[2]}" for one in others if one.p_adjusted]
+    rulings = [f"Against the reference: {one.text.partition(': ')[2]}" for one in others if one.p_adjusted]
     return [*conclusion.notes, *rulings, *_thresholds(run)]
 
 

@@ -280,3 +280,19 @@ def test_compare_takes_a_studys_latest_run(week, cli, table):
     week(table())
     latest = week(table(), "", "--models=knn")[1]
     assert json.loads(cli("compare", "runs/t", "--json").out)["verdict"] == latest.verdict
+
+
+def test_changes_tell_an_edit_from_an_inference_and_name_a_new_feature(week, table):
+    week(table(200))
+    grown = table(200).with_columns(customer_id=pl.int_range(200) // 2, extra=pl.col("a") ** 2)
+    assert week(grown, "", "--set=seed=1")[1].info.changes[1:] == [
+        "New as a feature: extra.",
+        "The spec changed: seed.",
+        "Inferred differently: data.group.",
+    ]
+
+
+def test_a_target_in_another_unit_is_questioned(week, table):
+    tables = [table(classes=0), table(classes=0, seed=1), table(classes=0).with_columns(pl.col("y") / 100)]
+    said = ["unit" in " ".join(week(frame, "", "--models=linear")[1].info.changes) for frame in tables]
+    assert said == [False, False, True]
