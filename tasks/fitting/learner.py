@@ -113,30 +113,32 @@ def predict(attempt: Attempt, learner: Learner, rows: Ints) -> Output:
 
     probabilistic = hasattr(estimator, "predict_proba")
     method = getattr(estimator, "predict_proba" if probabilistic else "decision_function", None)
-    scores = None
+    raw = scores = None
     if method is not None:
         with attempt.timed():
             raw = method(given)
         raw = _finite(raw)
-        # With a custom or raw objective, the boosters' `predict_proba` gives margins, and LightGBM's `predict` too.
-        margins = probabilistic and (raw.ndim == 1 or bool((np.abs(raw - 0.5) > 0.5 + 1e-6).any()))
-        probabilistic &= not margins
-        raw = np.column_stack([-raw, raw]) if raw.ndim == 1 else raw
+        probabilistic &= bool(
+            (np.abs(raw - 0.5) <= 0.5 + 1e-6).all()
+        )  # a booster's raw objective gives margins
+        columns = np.column_stack([1 - raw if probabilistic else -raw, raw]) if raw.ndim == 1 else raw
         scores = np.full((len(rows), len(problem.classes)), 0.0 if probabilistic else _NEVER)
-        scores[:, learner.known] = raw
-        if margins:
-            return Output(learner.known[raw.argmax(axis=1)], scores, False)
+        scores[:, learner.known] = columns
         # The top score is the label, which saves a second pass. Only the estimator knows how it breaks a tie,
         # how an SVM's pairs of classes vote, and what the user's own `predict` does.
-        if not learner.own_labels and (probabilistic or raw.shape[1] == 2):
-            prediction = raw.argmax(axis=1)
-            tied = (raw == raw.max(axis=1, keepdims=True)).sum(axis=1) > 1
+        if not learner.own_labels and (probabilistic or columns.shape[1] == 2):
+            prediction = columns.argmax(axis=1)
+            tied = (columns == columns.max(axis=1, keepdims=True)).sum(axis=1) > 1
             if tied.any():
                 with attempt.timed():
                     prediction[tied] = estimator.predict(given[tied])
             return Output(learner.known[prediction], scores, probabilistic)
     with attempt.timed():
         labels = estimator.predict(given)
+    if (
+        raw is not None and not probabilistic and np.array_equal(labels, raw)
+    ):  # LightGBM with a custom objective
+        return Output(learner.known[columns.argmax(axis=1)], scores, False)
     prediction = _positions(problem, labels) if learner.own_labels else learner.known[labels]
     return Output(prediction.reshape(len(rows)), scores, probabilistic)
 

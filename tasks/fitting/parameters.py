@@ -51,8 +51,10 @@ def _native_names(recipe: Recipe, in_wrapper: set[str]) -> set[str]:
     """LightGBM takes these too. It ignores a misspelt one in silence, and an alias that the wrapper outranks."""
     families = import_module("lightgbm.basic")._ConfigAliases._get_all_param_aliases()
     for main, aliases in families.items():
-        given = {*recipe.params, *recipe.tune} & set(aliases) - in_wrapper - {main}
-        if given and (own := in_wrapper & set(aliases)):
+        given = {*recipe.params, *recipe.tune} & set(aliases)
+        if len(given) > 1:
+            raise FoldwiseError(f'"{min(given)}" and "{max(given)}" are one parameter of LightGBM. Keep one.')
+        if given - in_wrapper - {main} and (own := in_wrapper & set(aliases)):
             raise FoldwiseError(f'LightGBM may ignore "{min(given)}". Write it as "{min(own)}".')
     return {alias for aliases in families.values() for alias in aliases}
 

@@ -27,7 +27,7 @@ _HINTS = {
     ),
     "convert string|contains NaN": "the raw columns: encode and impute in a pipeline",
     "Invalid classes inferred": 'the raw labels: code them as 0, 1, ... in the table, or write use = "xgboost"',
-    "only be applied to pandas": 'a Polars frame here: give it frame = "pandas"',
+    "only be applied to pandas|required for polars": 'a Polars frame here: give it frame = "pandas"',
 }
 
 

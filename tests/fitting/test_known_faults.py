@@ -12,9 +12,11 @@ from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC
+from xgboost import XGBClassifier
 
 from foldwise import FoldwiseError
 from foldwise.flows.api import resolve
@@ -340,3 +342,21 @@ def test_a_threshold_in_percent_is_refused_only_where_there_are_probabilities(me
     assert (
         measure(frame, {"own": {"use": SVC(), "threshold": -25}}, QUICK).row("own", "recall")["estimate"] == 1
     )
+
+
+class OneColumn(LogisticRegression):
+    def predict_proba(self, X):
+        return super().predict_proba(X)[:, 1]
+
+
+def test_one_column_of_probabilities_is_the_positive_class(measure, table):
+    run = measure(table().select("a", "y"), {"one": OneColumn(), "two": LogisticRegression()}, QUICK)
+    one, two = (run.report.filter(model=name)["estimate"].to_list() for name in ("one", "two"))
+    assert one == pytest.approx(two)
+
+
+def test_an_own_threshold_on_margins_is_honoured(measure, table):
+    own = FixedThresholdClassifier(XGBClassifier(objective="binary:logitraw", n_estimators=3), threshold=-99)
+    frame = table().select("a", y=(pl.col("y") == "yes") * 1)
+    run = measure(frame, {"own": {"use": own, "frame": "pandas"}}, QUICK)
+    assert run.row("own", "recall")["estimate"] == 1
