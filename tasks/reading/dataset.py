@@ -16,14 +16,15 @@ from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.frames import Columns, Findings, build
 from foldwise.tasks.reading.checks import failed_checks, failed_own_schema
-from foldwise.tasks.reading.groups import tie_rows
+from foldwise.tasks.reading.groups import report_copies, tie_rows
 from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.labels import Target, check_labels, read_target
 from foldwise.tasks.reading.leaks import stop_leaks
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.roles import assign_roles
+from foldwise.tasks.reading.series import moments_of
 from foldwise.tasks.reading.sources import read_source
-from foldwise.tasks.reading.table import Column, Table, as_frame, ranks, real_name, where
+from foldwise.tasks.reading.table import Column, Table, as_frame, real_name, where
 from foldwise.tasks.stats.words import plural
 
 MOST_PROBLEMS_SHOWN = 30
@@ -56,11 +57,13 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
         columns = {key: replace(column, values=column.values.gather(rows)) for key, column in columns.items()}
     labels = columns[spec.target]
     target = read_target(labels, spec, notes)
-    roles = assign_roles(columns, target, spec, frame is not None or spec.query is None, notes)
-    times = ranks(roles.time.values) if roles.time else None
-    if roles.time:  # copies share their moment, so they stay together anyway, and need only be reported
-        tie_rows([*roles.features, roles.time], labels, None, spec.copies, notes)
-    groups = None if roles.time else tie_rows(roles.features, labels, roles.group, spec.copies, notes)
+    has_own_order = frame is not None or spec.query is None
+    roles = assign_roles(columns, target, spec, has_own_order, notes)
+    if roles.time:
+        groups, times = None, moments_of(roles.time, columns.values(), has_own_order)
+        report_copies([*roles.features, roles.time], labels, notes)
+    else:
+        groups, times = tie_rows(roles.features, labels, roles.group, spec.copies, notes), None
     stop_leaks(roles.features, labels, target, groups, times, spec.keep, notes)
     return Dataset(
         name=name,

@@ -70,9 +70,8 @@ def tie_rows(
 def _with_copies(
     named: Ints, patterns: Ints, columns: list[Column], wanted: bool | None, notes: Notes
 ) -> Ints:
-    count, sizes = len(named), np.bincount(patterns)[patterns]
-    is_common = sizes > max(NATURAL_SHARE * count, NATURAL_ROWS)
-    is_copy = (sizes > 1) & ~is_common
+    count, (repeats, is_common) = len(named), _repeats(patterns)
+    is_copy = repeats & ~is_common
     groups = by_first_appearance(np.where(is_copy, patterns, -1))
     if named.max() + 1 < count:
         groups = _joined(named, groups)
@@ -87,19 +86,34 @@ def _with_copies(
         else:
             notes.found_none("copies", "chance explains the identical rows")
     is_copy &= wanted
-    if natural := int(((sizes > 1) & ~is_copy).sum()):
+    if natural := int((repeats & ~is_copy).sum()):
         message = f"{plural(natural)} have the same features as another row. They count as natural repeats."
         notes.find("natural_repeats", None, message)
     if not is_copy.any():
         return named
-    records = plural(len(np.unique(patterns[is_copy])), "record")
-    notes.find(
-        "copies",
-        None,
-        f"{plural(int(is_copy.sum()))} are copies of {records}. "
-        "The copies of a record stay on one side of every split, unless data.copies is false.",
-    )
+    stay = "The copies of a record stay on one side of every split, unless data.copies is false."
+    notes.find("copies", None, f"{_count_copies(patterns[is_copy])} {stay}")
     return groups
+
+
+def report_copies(features_and_time: list[Column], target: Column, notes: Notes) -> None:
+    """In time order, copies share their moment, and so their side of a split."""
+    patterns = _patterns([column.values for column in features_and_time])
+    if patterns is not None:
+        repeats, is_common = _repeats(patterns)
+        if _beyond_chance([*features_and_time, target], patterns, is_common):
+            weigh = "They leak nothing, but each one counts in the scores."
+            notes.find("copies", None, f"{_count_copies(patterns[repeats & ~is_common])} {weigh}")
+
+
+def _repeats(patterns: Ints) -> tuple[Array, Array]:
+    """Which rows have a twin, and which have too many to be copies."""
+    sizes = np.bincount(patterns)[patterns]
+    return sizes > 1, sizes > max(NATURAL_SHARE * len(patterns), NATURAL_ROWS)
+
+
+def _count_copies(patterns: Ints) -> str:
+    return f"{plural(len(patterns))} are copies of {plural(len(np.unique(patterns)), 'record')}."
 
 
 def _patterns(columns: list[pl.Series]) -> Ints | None:

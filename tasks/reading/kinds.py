@@ -121,7 +121,11 @@ class _Typist:
         if typed is None:
             markers = [marker for marker in markers if marker in MARKERS_IN_TEXT or is_plain]
             typed = blanked(column.values, column.values.is_in(markers))
-        elif typed.dtype.is_numeric() and self.table.separator is None and not column.declared:
+        elif (
+            typed.dtype.is_numeric()
+            and self.table.columns[column.name].dtype == pl.String
+            and not (self.table.separator or column.declared)
+        ):
             self._find("retyped", column, "is stored as text, and was read as numbers.")
         column.values, column.markers = typed, column.markers + markers
 

@@ -13,7 +13,7 @@ from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
 from foldwise.tasks.reading.notes import Notes, quoted
-from foldwise.tasks.reading.series import find_time
+from foldwise.tasks.reading.series import find_time, moments_of
 from foldwise.tasks.reading.table import Column
 from foldwise.tasks.stats.words import plural
 
@@ -92,7 +92,7 @@ def _group_and_time(
         raise FoldwiseError(
             f'data.group needs at least two groups, but "{group.name}" does not hold two labels.'
         )
-    if time and (time.kind == "categorical" or time.distinct < 2):
+    if time and (time.kind == "categorical" or moments_of(time, columns.values(), has_own_order).max() < 1):
         raise FoldwiseError(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
         )

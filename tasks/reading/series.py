@@ -1,7 +1,7 @@
 """Time series: tables whose shuffled splits would let a model learn from the future."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -70,9 +70,9 @@ def find_time(
     for column in columns:
         if _BIRTH.search(column.name) or not _tells_time(column, has_own_order):
             continue
-        for moments in _moments(column, columns):
-            if correlation := autocorrelation(moments, target):
-                found.append((obstacle(column, moments[moments >= 0]), correlation, column.name, column))
+        moments = moments_of(column, columns, has_own_order)
+        if correlation := autocorrelation(moments, target):
+            found.append((obstacle(column, moments[moments >= 0]), correlation, column.name, column))
     if not found:
         return None
     why_not, correlation, name, column = max(
@@ -95,15 +95,15 @@ def find_time(
     return None
 
 
-def _moments(column: Column, columns: list[Column]) -> Iterator[Ints]:
-    """Ranks in time. Years alone say little, so those are also refined by any month, day and hour columns."""
-    yield (moments := ranks(column.values))
-    if words_of(column.name) == "year" and column.distinct > 1 and not column.values.has_nulls():
-        numbers = {words_of(other.name): other.values for other in columns if other.kind == "numeric"}
-        if parts := [
-            ranks(numbers[name]) for name in ("quarter", "month", "week", "day", "hour") if name in numbers
-        ]:
-            yield ranks(pl.DataFrame([moments, *parts]).to_struct())
+def moments_of(time: Column, columns: Iterable[Column], has_own_order: bool) -> Ints:
+    """Ranks in time. A year is refined by any month, day and hour columns, if the rows' order bears them out."""
+    moments = ranks(time.values)
+    if words_of(time.name) != "year" or time.values.has_nulls() or not has_own_order:
+        return moments
+    numbers = {words_of(other.name): other.values for other in columns if other.kind == "numeric"}
+    parts = [ranks(numbers[name]) for name in ("quarter", "month", "week", "day", "hour") if name in numbers]
+    finer = ranks(pl.DataFrame([moments, *parts]).to_struct())
+    return finer if _in_order(finer, IN_ORDER) else moments
 
 
 def _in_order(moments: Ints, share: float) -> bool:
@@ -129,9 +129,8 @@ def autocorrelation(moments: Ints, target: Target) -> float:
     lagged = between = total = 0.0
     for signal in signals:
         signal -= signal.mean()
-        means = np.bincount(moments, signal) / np.sqrt(
-            sizes * sizes.mean()
-        )  # weighted by their rows, as `total` is
+        # Weighted by their rows, as the total is.
+        means = np.bincount(moments, signal) / np.sqrt(sizes * sizes.mean())
         lagged += (means[1:] * means[:-1]).mean()
         between += (means**2).mean()
         total += signal.var()

@@ -264,10 +264,13 @@ def test_time_need_not_be_written_as_a_date(load, series, rng, name, values):
     assert load(table.with_columns(y=rng.normal(size=200))).times is None
 
 
-def test_a_date_in_several_columns_splits_by_its_year(load, series):
+def test_a_date_in_several_columns_is_one_time(load, series):
     at = np.arange(200)
     years = series.drop("day").with_columns(year=2010 + at // 108)
-    assert load(years.with_columns(month=at // 9 % 12 + 1, day=at % 9 * 3 + 1)).spec.time == "year"
+    dated = load(years.with_columns(month=at // 9 % 12 + 1, day=at % 9 * 3 + 1))
+    assert dated.spec.time == "year" and list(dated.times) == list(at)
+    assert load(years.with_columns(year=2010, month=at // 28 + 1, day=at % 28 + 1)).times.max() == 199
+    assert load(years.with_columns(month=at * 5 % 12), time="year").times.max() == 1
     assert load(years).times is None
 
 
