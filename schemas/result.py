@@ -78,6 +78,7 @@ class RunInfo(Stamp, frozen=True):
     metrics: list[str]  # those to show; the first one ranks
     probabilistic: list[str]  # the models whose `class_scores` are probabilities
     choices: list[Choice]
+    given: dict[str, str] | None = None  # the spec before any inference, by dotted key
     conclusion: Conclusion
     readings: list[Reading] = []
     gates: list[GateResult] = []

@@ -155,7 +155,7 @@ class Spec(Section):
     def _has_tables(self) -> Self:
         if (self.data is None) == (not self.datasets):
             raise ValueError("give either [data], with path and target, or [[datasets]] for a batch.")
-        if self.data and self.data.name:
+        if self.data and self.data.name not in (None, self.name):
             raise ValueError('"name" belongs at the top of the spec, above [data].')
         names = [_folder_name(table.name or "") for table in self.datasets]
         if repeated := [name for name in names if names.count(name) > 1]:

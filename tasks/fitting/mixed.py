@@ -30,14 +30,13 @@ def without_foreign_metrics(spec: Spec, dataset: Dataset) -> tuple[Spec, list[Ch
         for at, name in enumerate(asked)
         if _is_foreign(name, dataset)
     ]
-    if (
-        asked and _is_foreign(asked[0], dataset) and compare.negligible is not None
-    ):  # it is in that metric's units
+    # The margin is in the first metric's units.
+    if asked and _is_foreign(asked[0], dataset) and compare.negligible is not None:
         choices.append(_skip("compare.negligible", dataset))
         compare = compare.model_copy(update={"negligible": None})
     kept = [name for name in asked if not _is_foreign(name, dataset)]
     score = spec.score.model_copy(
-        update={"metrics": kept, "costs": spec.score.costs if dataset.classes else None}
+        update={"metrics": kept, "costs": None if dataset.positive is None else spec.score.costs}
     )
     return spec.model_copy(update={"score": score, "compare": compare}), choices
 

@@ -10,7 +10,7 @@ import psutil
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError, WrongTask, suggest
 from foldwise.schemas.levels import most_levels
-from foldwise.schemas.spec import BootstrapSpec, Spec
+from foldwise.schemas.spec import BootstrapSpec, Gate, Spec
 from foldwise.tasks.fitting.defaults import choose_models
 from foldwise.tasks.fitting.inner import INNER_FOLDS
 from foldwise.tasks.fitting.mixed import without_foreign_metrics, without_models
@@ -20,13 +20,14 @@ from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
 from foldwise.tasks.fitting.roster import make_recipe
 from foldwise.tasks.fitting.splits import Splits
 from foldwise.tasks.stats.designs import check_margin, check_test
-from foldwise.tasks.stats.metrics import METRICS, metrics_for
+from foldwise.tasks.stats.metrics import METRICS, Metric, metrics_for
 from foldwise.tasks.stats.samples import target_of
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     spec: Spec  # resolved
+    given: Spec
     splits: Splits
     recipes: dict[str, Recipe]
     too_slow: dict[str, str]  # models that will not be started, and why
@@ -36,6 +37,7 @@ class Plan:
 
 
 def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Plan:
+    given = spec
     splits, split_spec, choices = choose_splits(spec, dataset)
     design, in_batch = splits.design, bool(dataset.spec.name)
     if in_batch:
@@ -48,7 +50,7 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     choices += model_choices
     spec = spec.model_copy(
         update={
-            "data": dataset.spec.model_copy(update={"name": None}),
+            "data": dataset.spec,
             "split": split_spec,
             "bootstrap": BootstrapSpec(rounds=design.rounds),
             "score": spec.score.model_copy(update={"metrics": metrics}),
@@ -76,7 +78,7 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     fits = per_model * sum(fits_per_split(recipe) for name, recipe in recipes.items() if name not in too_slow)
     _check_size(dataset, fits)
     return Plan(
-        spec, splits, recipes, too_slow, [*dataset.choices, *choices], list(_gate_warnings(spec)), fits
+        spec, given, splits, recipes, too_slow, [*dataset.choices, *choices], list(_gate_warnings(spec)), fits
     )
 
 
@@ -133,10 +135,23 @@ def _check_references(spec: Spec, dataset: Dataset) -> None:
     for gate in spec.gates:
         if gate.metric:
             _check_metric("gates.metric", gate.metric, spec, dataset)
+        # It may be meant for the ranking metric of a task that the data no longer has.
+        elif doubt := _wrong_way(gate, METRICS[spec.score.metrics[0]]):
+            raise FoldwiseError(f"{doubt} If not, name the gate's metric.")
         if gate.unbeaten and gate.metric not in (None, spec.score.metrics[0]):
             raise FoldwiseError(
                 f'gates: unbeaten is judged on the ranking metric, "{spec.score.metrics[0]}".'
             )
+
+
+def _wrong_way(gate: Gate, metric: Metric) -> str | None:
+    usual, odd = ("at_least", "at_most") if metric.higher_is_better else ("at_most", "at_least")
+    if getattr(gate, odd) is None or getattr(gate, usual) is not None:
+        return None
+    return (
+        f"The gate on {gate.model}'s {metric.label} has {odd}, but {'higher' if metric.higher_is_better else 'lower'} "
+        f"is better, so a worse model passes. Did you mean {usual}?"
+    )
 
 
 def _gate_warnings(spec: Spec) -> Iterator[str]:
@@ -145,16 +160,7 @@ def _gate_warnings(spec: Spec) -> Iterator[str]:
         (low, high), whose = metric.bounds, f"The gate on {gate.model}'s {metric.label}"
         if any(bound is not None and not low <= bound <= high for bound in (gate.at_least, gate.at_most)):
             yield f"{whose} has a bound outside the metric's range, which is {low:g} to {high:g}."
-        usual, odd = ("at_least", "at_most") if metric.higher_is_better else ("at_most", "at_least")
-        if getattr(gate, odd) is not None and getattr(gate, usual) is None:
-            better = "higher" if metric.higher_is_better else "lower"
-            doubt = (
-                f"{whose} has {odd}, but {better} is better, so a worse model passes. Did you mean {usual}?"
-            )
-            if (
-                gate.metric is None
-            ):  # it may be meant for the ranking metric of a task that the data no longer has
-                raise FoldwiseError(f"{doubt} If not, name the gate's metric.")
+        if doubt := _wrong_way(gate, metric):
             yield doubt
         if gate.max_drop is not None and gate.max_drop >= high - low:
             yield f"{whose} has a max_drop that no score can exceed: the metric runs from {low:g} to {high:g}."

@@ -8,27 +8,20 @@ from foldwise.tasks.fitting.catalogue import CATALOGUE
 from foldwise.tasks.reading.table import loosely
 from foldwise.tasks.runs.folder import read_frame
 from foldwise.tasks.runs.history import Past, is_alike
-from foldwise.tasks.runs.spec_file import load_spec
-from foldwise.tasks.runs.stamp import study_values
 from foldwise.tasks.stats.words import number
 
-ROLE_KEYS = {"data.ignore", "data.keep", "data.categorical", "data.group", "data.time"}
-NAME_KEYS = ROLE_KEYS | {"data.target", "data.positive"}
 SOURCE_KEYS = {"data.path", "data.query"}
 ANOTHER_SCALE = 3  # times the baseline's error
 
 
 def changes_since(last: Past, run: Run) -> list[str]:
-    try:
-        edited, inferred = _changed_keys(last, run)
-        settings = [*_named("The spec changed", edited), *_named("Inferred differently", inferred)]
-    except FoldwiseError:
-        edited, settings = [], ["The spec changed, and the last run's spec.toml cannot be read to say how."]
+    edited = _edited_keys(last.info, run.info)
     changes = [
         *_data(last.info, run.info, edited),
         *_scale(last, run),
         *_features(last, run),
-        *settings,
+        *_named("The spec changed", edited),
+        *_named("Inferred differently", _inferred_keys(last.info, run.info, edited)),
         *_libraries(last.info, run.info),
     ] or ["The data, the spec and the library versions are unchanged."]
     if any(model.use and model.use not in CATALOGUE for model in run.spec.models.values()):
@@ -40,25 +33,19 @@ def _named(heading: str, names: list[str]) -> list[str]:
     return [f"{heading}: {first_few(names, 8)}."] if names else []
 
 
-def _changed_keys(last: Past, run: Run) -> tuple[list[str], list[str]]:
-    """Those that someone edited, and those that were left to inference in both runs."""
-    if last.info.spec_hash == run.info.spec_hash:
-        return [], []
-    before, now = study_values(load_spec(last.run_dir / "spec.toml")), study_values(run.spec)
-    edited: list[str] = []
-    inferred: list[str] = []
-    for key in before | now:
-        if before.get(key) == now.get(key) or (key in NAME_KEYS and is_alike(before.get(key), now.get(key))):
-            continue
-        was, is_now = _reasons(last.info, key), _reasons(run.info, key)
-        left_open = (was or key not in before) and (is_now or key not in now) and (was or is_now)
-        # The ids that foldwise adds to data.ignore stand beside the user's own entries.
-        (inferred if left_open and (key != "data.ignore" or was != is_now) else edited).append(key)
-    return edited, inferred
+def _edited_keys(before: RunInfo, now: RunInfo) -> list[str]:
+    if before.spec_hash == now.spec_hash or before.given is None or now.given is None:
+        return []
+    return [key for key in before.given | now.given if before.given.get(key) != now.given.get(key)]
 
 
-def _reasons(info: RunInfo, key: str) -> list[str]:
-    return [choice.reason for choice in info.choices if f"{choice.key}.".startswith(f"{key}.")]
+def _inferred_keys(before: RunInfo, now: RunInfo, edited: list[str]) -> list[str]:
+    """After an edit, a choice that only one of the runs made may be the edit's doing."""
+    if before.spec_hash == now.spec_hash:
+        return []
+    was, chosen = ({choice.key: choice.value for choice in info.choices} for info in (before, now))
+    keys = [key for key in was if key in chosen] if edited else was | chosen
+    return [key for key in keys if key not in edited and not is_alike(was.get(key), chosen.get(key))]
 
 
 def _data(before: RunInfo, now: RunInfo, edited: list[str]) -> Iterator[str]:
@@ -66,8 +53,8 @@ def _data(before: RunInfo, now: RunInfo, edited: list[str]) -> Iterator[str]:
         return
     if before.rows != now.rows:
         yield f"The data changed ({before.rows:,} rows became {now.rows:,})."
-    elif not ROLE_KEYS.isdisjoint(edited) and SOURCE_KEYS.isdisjoint(edited):
-        yield "The columns in use differ, which the change of spec may explain."
+    elif any(key.startswith("data.") for key in edited) and SOURCE_KEYS.isdisjoint(edited):
+        yield "The data as read is not the same, which the change of spec may explain."
     else:
         yield f"The data changed (still {now.rows:,} rows)."
 

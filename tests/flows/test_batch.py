@@ -82,7 +82,8 @@ def test_a_stray_value_lifts_no_gate_in_a_batch(cli, table, metric, gate, stray)
     costs = ", costs = { false_positive = 1, false_negative = 2 }" * (metric == "cost")
     spec = f'models.tree = {{}}\nscore = {{ metrics = ["{metric}"]{costs} }}\ngates = [{{ model = "tree", {gate} }}]'
     write_batch({"clean": table(), "spoilt": spoilt}, spec)
-    assert ["error" in one for one in json.loads(cli("check", "b.toml", "--json").out)["datasets"]] == [
-        False,
-        True,
-    ]
+    clean, spoilt = json.loads(cli("check", "b.toml", "--json").out)["datasets"]
+    assert (
+        "error" not in clean
+        and ("does not suit" if metric == "cost" else "what a gate judges") in spoilt["error"]
+    )

@@ -85,6 +85,7 @@ def test_init_pins_what_check_infers(cli):
         ("[split]\nrepeats = 1000000", "limits on size"),
         ('[[gates]]\nmodel = "tree"\nat_most = 0.9', "name the gate's metric"),
         ("[models.lightgbm]\ntune.eta = [0.1, 0.2]", 'Write it as "learning_rate"'),
+        ("[models.lightgbm]\nparams = { n_estimators = 3, num_iterations = 9 }", "are one parameter"),
         ("[split\n", "not valid TOML"),
         ("[models.randomforest]", 'Did you mean "random_forest"?'),
         ("[models.linear]", "does not do classification"),

@@ -296,3 +296,13 @@ def test_a_target_in_another_unit_is_questioned(week, table):
     tables = [table(classes=0), table(classes=0, seed=1), table(classes=0).with_columns(pl.col("y") / 100)]
     said = ["unit" in " ".join(week(frame, "", "--models=linear")[1].info.changes) for frame in tables]
     assert said == [False, False, True]
+
+
+def test_an_edit_and_new_data_are_each_blamed_for_their_own_doing(week, table):
+    whole, bayes = table(200).drop_nulls().drop("colour"), "--models=naive_bayes,tree"
+    week(whole, "", bayes)
+    gappy = whole.with_columns(pl.col("a").shift())
+    assert week(gappy, "", bayes)[1].info.changes[1:] == [
+        "Inferred differently: models.naive_bayes.params.var_smoothing."
+    ]
+    assert week(gappy, "", "--models=tree")[1].info.changes == ["The spec changed: models.naive_bayes."]
