@@ -16,7 +16,8 @@ from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.frames import Columns, Findings, build
 from foldwise.tasks.reading.checks import failed_checks, failed_own_schema
-from foldwise.tasks.reading.groups import report_copies, tie_rows
+from foldwise.tasks.reading.copies import report_copies, whole_copies
+from foldwise.tasks.reading.groups import tie_rows
 from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.labels import Target, check_labels, read_target
 from foldwise.tasks.reading.leaks import stop_leaks
@@ -61,9 +62,13 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
     roles = assign_roles(columns, target, spec, has_own_order, notes)
     if roles.time:
         groups, times = None, moments_of(roles.time, columns.values(), has_own_order)
-        report_copies([*roles.features, roles.time], labels, notes)
+        consequence = "They share their time, so they leak nothing, but each one counts in the scores."
+        report_copies(whole_copies([*roles.features, roles.time, labels]), consequence, notes)
     else:
-        groups, times = tie_rows(roles.features, labels, roles.group, spec.copies, notes), None
+        groups, times = (
+            tie_rows(columns.values(), roles.features, labels, roles.group, spec.copies, notes),
+            None,
+        )
     stop_leaks(roles.features, labels, target, groups, times, spec.keep, notes)
     return Dataset(
         name=name,

@@ -1,6 +1,6 @@
 """Which columns are features, which one is the group or the time, and why the others are left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -8,14 +8,17 @@ import polars as pl
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.levels import MANY_LEVELS, kept_levels
+from foldwise.tasks.reading.copies import first_of_each
 from foldwise.tasks.reading.groups import find_group, suggest_group
-from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
+from foldwise.tasks.reading.identifiers import MANY_IDS, Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
 from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.series import find_time, moments_of
 from foldwise.tasks.reading.table import Column
 from foldwise.tasks.stats.words import plural
+
+MOST_LOADS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ def assign_roles(
         spec.ignore, ("ignored", "listed under data.ignore")
     )
     roles[spec.target] = ("target", None)
+    identifiers = _identifiers(columns, has_own_order)
     ids: dict[str, Identifier] = {}
     for name, column in columns.items():
         if name in roles or name in (spec.group, spec.time):
@@ -45,13 +49,13 @@ def assign_roles(
             notes.find(
                 "nested_column", name, f'Column "{name}" holds lists or objects, so it is not a feature.'
             )
-        elif name not in spec.keep + spec.categorical and (identifier := identify(column, has_own_order)):
-            ids[name] = identifier
+        elif name not in spec.keep + spec.categorical and name in identifiers:
+            ids[name] = identifiers[name]
 
     free = [column for name, column in columns.items() if name not in roles and name not in spec.keep]
     # An id or a date that is no feature still says which rows belong together.
     ignored = [columns[name] for name in spec.ignore if name not in (spec.group, spec.time)]
-    ignored_ids = {column.name: found for column in ignored if (found := identify(column, has_own_order))}
+    ignored_ids = {column.name: identifiers[column.name] for column in ignored if column.name in identifiers}
     free += [column for column in ignored if column.values.count() and not column.values.dtype.is_nested()]
     group, time = _group_and_time(columns, free, ids | ignored_ids, target, spec, has_own_order, notes)
     if group:
@@ -74,8 +78,28 @@ def assign_roles(
     for column in features:
         _report_oddities(column, spec, notes)
     return Roles(
-        features, group, time, [_describe(column, roles, has_own_order) for column in columns.values()]
+        features,
+        group,
+        time,
+        [_describe(column, roles, column.name in identifiers) for column in columns.values()],
     )
+
+
+def _identifiers(columns: dict[str, Column], has_own_order: bool) -> dict[str, Identifier]:
+    """An export that was loaded twice repeats its ids too, so a row's exact copies are set aside."""
+    rows = first_of_each(column for column in columns.values() if not column.values.dtype.is_nested())
+    count = len(next(iter(columns.values())).values)
+    few_copies = (
+        max(count / MOST_LOADS, MANY_IDS) <= len(rows) < count
+    )  # more, and the table is merely coarse
+    found = {}
+    for name, column in columns.items():
+        identifier = identify(column, has_own_order)
+        if few_copies and not identifier:
+            identifier = identify(replace(column, values=column.values.gather(rows)), has_own_order)
+        if identifier:
+            found[name] = identifier
+    return found
 
 
 def _group_and_time(
@@ -160,15 +184,10 @@ def _kept_and_merged(column: Column) -> tuple[int, float]:
     return int(kept.sum()), float(counts[~kept].sum() / counts.sum())
 
 
-def _describe(
-    column: Column, roles: dict[str, tuple[str, str | None]], has_own_order: bool
-) -> dict[str, Any]:
+def _describe(column: Column, roles: dict[str, tuple[str, str | None]], is_id: bool) -> dict[str, Any]:
     role, reason = roles.get(column.name, ("feature", None))
     is_text = column.values.dtype.is_nested() or (
-        column.values.dtype == pl.String
-        and role != "target"
-        and not column.declared
-        and identify(column, has_own_order)
+        column.values.dtype == pl.String and role != "target" and not column.declared and is_id
     )
     return {
         "column": column.name,

@@ -295,3 +295,13 @@ def test_rows_loaded_twice_are_named_in_time_order_too(load, series):
     assert messages["copies"].startswith("40 rows are copies of 20") and dataset.groups is None
     shown = float(re.search(r"\((\S+) from", messages["time_series"])[1])
     assert shown == pytest.approx(series["y"].rank().to_pandas().autocorr(), abs=0.02)
+
+
+@pytest.mark.parametrize("again", [40, 300, 2000])
+@pytest.mark.parametrize("ignore", [[], ["n"]])
+def test_a_counter_stays_out_and_proves_that_coarse_rows_were_loaded_twice(load, rng, again, ignore):
+    coarse = pl.DataFrame({name: rng.integers(4, size=2000) for name in "abcd"})
+    table = coarse.with_columns(y=rng.integers(2, size=2000), n=np.arange(2000))
+    assert load(table, ignore=ignore).groups is None
+    dataset = load(pl.concat([table, table[:again]]), ignore=ignore)
+    assert "n" not in dataset.features.columns and list(dataset.groups) == [*range(2000), *range(again)]
