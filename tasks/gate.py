@@ -75,10 +75,10 @@ def _judge_drop(
     except FoldwiseError as error:
         return False, f"but {error}"
     if standard is None:
-        alike = (
-            "target" + ", positive class" * (dataset.positive is not None) + ", costs" * (metric == "cost")
+        return (
+            True,
+            "and nothing to drop from: no earlier run of this kind passed all its gates on that metric.",
         )
-        return True, f"and no earlier run with this {alike} and kind of split has passed this gate."
     run_id, before = standard
     passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
     return (

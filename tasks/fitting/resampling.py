@@ -81,7 +81,10 @@ def _method(asked: SplitSpec, dataset: Dataset) -> tuple[Method, list[Choice]]:
             "split.folds is for cross-validation and split.test_size for a holdout. Set only one."
         )
     if asked.method == "time" and not in_time_order:
-        raise FoldwiseError('split.method is "time", so name the column that orders the rows in data.time.')
+        raise FoldwiseError(
+            'split.method is "time", so name the column that orders the rows in data.time. '
+            "For shuffled splits, remove [split] and [bootstrap]."
+        )
     if asked.method and (dataset.classes or asked.method != "stratified_kfold"):
         return asked.method, []
     method: Method

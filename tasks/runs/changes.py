@@ -36,7 +36,8 @@ def _named(heading: str, names: list[str]) -> list[str]:
 def _edited_keys(before: RunInfo, now: RunInfo) -> list[str]:
     if before.spec_hash == now.spec_hash or before.given is None or now.given is None:
         return []
-    return [key for key in before.given | now.given if before.given.get(key) != now.given.get(key)]
+    keys = [key for key in before.given | now.given if before.given.get(key) != now.given.get(key)]
+    return [key for key in keys if not any(other.startswith(f"{key}.") for other in keys)]
 
 
 def _inferred_keys(before: RunInfo, now: RunInfo, edited: list[str]) -> list[str]:
