@@ -10,7 +10,8 @@ import numpy as np
 from foldwise.schemas.arrays import Floats, Ints
 from foldwise.schemas.errors import ModelFailed
 from foldwise.tasks.fitting.inner import inner_splits
-from foldwise.tasks.fitting.learner import Output, fit, predict
+from foldwise.tasks.fitting.learner import fit
+from foldwise.tasks.fitting.predicting import Output, predict
 from foldwise.tasks.fitting.prefixes import by_prefix, prefix
 from foldwise.tasks.fitting.problem import Attempt
 from foldwise.tasks.stats.metrics import METRICS, Sample, Target

@@ -13,8 +13,9 @@ import numpy as np
 import sklearn
 
 from foldwise.schemas.errors import ModelFailed
-from foldwise.tasks.fitting.learner import Output, fit, predict
+from foldwise.tasks.fitting.learner import fit
 from foldwise.tasks.fitting.outcome import Outcome, join
+from foldwise.tasks.fitting.predicting import Output, predict
 from foldwise.tasks.fitting.problem import Attempt, Job, Problem
 from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.search import apply_threshold, search, try_fold

@@ -306,10 +306,10 @@ def test_lightgbm_with_an_objective_of_its_own_still_gives_labels(measure, table
         return chance - y, chance * (1 - chance)
 
     models = {"own": LGBMClassifier(objective=logistic_loss, verbose=-1), "plain": LGBMClassifier(verbose=-1)}
-    run = measure(table(300).select("a", "y"), models, QUICK)
-    assert run.row("own", "accuracy")["estimate"] == pytest.approx(
-        run.row("plain", "accuracy")["estimate"], abs=0.02
-    )
+    models["catalogue"] = {"use": "lightgbm", "params": {"objective": logistic_loss}}
+    run = measure(table(60).select("a", "y"), models, QUICK | {"split.method": "loocv"})
+    own, plain, catalogue = (run.row(name, "recall")["estimate"] for name in models)
+    assert own == catalogue == pytest.approx(plain, abs=0.04)
 
 
 def test_a_prediction_that_overflows_fails_its_model_instead_of_dropping_out(measure, table):
@@ -344,15 +344,22 @@ def test_a_threshold_in_percent_is_refused_only_where_there_are_probabilities(me
     )
 
 
-class OneColumn(LogisticRegression):
+class Flat(LogisticRegression):
     def predict_proba(self, X):
         return super().predict_proba(X)[:, 1]
 
 
-def test_one_column_of_probabilities_is_the_positive_class(measure, table):
-    run = measure(table().select("a", "y"), {"one": OneColumn(), "two": LogisticRegression()}, QUICK)
-    one, two = (run.report.filter(model=name)["estimate"].to_list() for name in ("one", "two"))
-    assert one == pytest.approx(two)
+class Narrow(LogisticRegression):
+    def predict_proba(self, X):
+        return super().predict_proba(X)[:, 1:]
+
+
+@pytest.mark.parametrize("positive", ["no", "yes"])
+def test_one_column_of_probabilities_is_the_second_class(measure, table, positive):
+    models = {"flat": Flat(), "narrow": Narrow(), "usual": LogisticRegression()}
+    run = measure(table().select("a", "y"), models, QUICK | {"data.positive": positive})
+    flat, narrow, usual = (run.report.filter(model=name)["estimate"].to_list() for name in models)
+    assert flat == narrow == pytest.approx(usual)
 
 
 def test_an_own_threshold_on_margins_is_honoured(measure, table):
