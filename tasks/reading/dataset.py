@@ -63,7 +63,8 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
     if roles.time:
         groups, times = None, moments_of(roles.time, columns.values(), has_own_order)
         consequence = "They share their time, so they leak nothing, but each one counts in the scores."
-        report_copies(whole_copies([*roles.features, roles.time, labels]), consequence, notes)
+        if spec.copies is not False:
+            report_copies(whole_copies([*roles.features, roles.time, labels]), consequence, notes)
     else:
         groups, times = (
             tie_rows(columns.values(), roles.features, labels, roles.group, spec.copies, notes),

@@ -10,7 +10,7 @@ from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.levels import MANY_LEVELS, kept_levels
 from foldwise.tasks.reading.copies import first_of_each
 from foldwise.tasks.reading.groups import find_group, suggest_group
-from foldwise.tasks.reading.identifiers import MANY_IDS, Identifier, identify, named_like_id
+from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
 from foldwise.tasks.reading.notes import Notes, quoted
@@ -18,7 +18,8 @@ from foldwise.tasks.reading.series import find_time, moments_of
 from foldwise.tasks.reading.table import Column
 from foldwise.tasks.stats.words import plural
 
-MOST_LOADS = 5
+# With more repeats or fewer distinct rows, the table is more likely coarse, or an experiment with replicates.
+MOST_LOADS, FEWEST_RECORDS = 5, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +90,7 @@ def _identifiers(columns: dict[str, Column], has_own_order: bool) -> dict[str, I
     """An export that was loaded twice repeats its ids too, so a row's exact copies are set aside."""
     rows = first_of_each(column for column in columns.values() if not column.values.dtype.is_nested())
     count = len(next(iter(columns.values())).values)
-    few_copies = (
-        max(count / MOST_LOADS, MANY_IDS) <= len(rows) < count
-    )  # more, and the table is merely coarse
+    few_copies = max(count / MOST_LOADS, FEWEST_RECORDS) <= len(rows) < count
     found = {}
     for name, column in columns.items():
         identifier = identify(column, has_own_order)
@@ -121,7 +120,7 @@ def _group_and_time(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
         )
     if spec.time is None:
-        time = find_time(free, target, spec, has_own_order, notes)
+        time = find_time(free, columns.values(), target, spec, has_own_order, notes)
         if time:
             notes.choose("time", time.name, "the target is autocorrelated along it")
         elif not notes.has("possible_time_series"):

@@ -1,7 +1,7 @@
 """Time series: tables whose shuffled splits would let a model learn from the future."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,11 @@ _STAMP_NAME = re.compile(r"(^| )(date|time|datetime|timestamp|ts)( |$)| at$")
 _UNIX = [(3e8 * per_second, 4e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9)]
 _DAY_NAME = re.compile(r"(^| )date( |$)|^day$")
 _SPREADSHEET_DAYS = [(20_000, 60_000)]
+# What completes a year, finest first. With a link missing, January's days would mingle with February's.
+_CHAINS = [("month", "day", "hour"), ("month", "day"), ("month",), ("week",), ("quarter",)]
+_MONTHS = {
+    name: str(at) for at, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)
+}
 
 
 def _lies_within(column: Column, spans: Sequence[tuple[float, float]]) -> bool:
@@ -52,9 +57,14 @@ def _tells_time(column: Column, has_own_order: bool) -> bool:
 
 
 def find_time(
-    columns: list[Column], target: Target, spec: DataSpec, has_own_order: bool, notes: Notes
+    free: list[Column],
+    columns: Collection[Column],
+    target: Target,
+    spec: DataSpec,
+    has_own_order: bool,
+    notes: Notes,
 ) -> Column | None:
-    """The column to split by. A query has no row order, so there the autocorrelation alone decides."""
+    """Which of the `free` columns to split by. A query has no row order, so there the autocorrelation alone decides."""
 
     def obstacle(column: Column, dated: Ints) -> str | None:
         if len(dated) < MOSTLY_DATED * len(column.values) or (
@@ -67,7 +77,7 @@ def find_time(
         return "it is listed under data.ignore" if column.name in spec.ignore and not has_own_order else None
 
     found = []
-    for column in columns:
+    for column in free:
         if _BIRTH.search(column.name) or not _tells_time(column, has_own_order):
             continue
         moments = moments_of(column, columns, has_own_order)
@@ -96,14 +106,29 @@ def find_time(
 
 
 def moments_of(time: Column, columns: Iterable[Column], has_own_order: bool) -> Ints:
-    """Ranks in time. A year is refined by any month, day and hour columns, if the rows' order bears them out."""
+    """Ranks in time. A year is refined by the columns that complete its date, if the rows' order bears them out."""
     moments = ranks(time.values)
     if words_of(time.name) != "year" or time.values.has_nulls() or not has_own_order:
         return moments
-    numbers = {words_of(other.name): other.values for other in columns if other.kind == "numeric"}
-    parts = [ranks(numbers[name]) for name in ("quarter", "month", "week", "day", "hour") if name in numbers]
-    finer = ranks(pl.DataFrame([moments, *parts]).to_struct())
-    return finer if _in_order(finer, IN_ORDER) else moments
+    parts = dict(_date_parts(columns))
+    for chain in _CHAINS:
+        if parts.keys() >= set(chain):
+            finer = ranks(pl.DataFrame([moments, *(parts[name] for name in chain)]).to_struct())
+            if _in_order(finer, IN_ORDER):
+                return finer
+    return moments
+
+
+def _date_parts(columns: Iterable[Column]) -> Iterator[tuple[str, Ints]]:
+    for column in columns:
+        name, values = words_of(column.name), column.values
+        if name == "month" and values.dtype == pl.String:
+            named = values.str.head(3).str.to_lowercase().replace(_MONTHS)
+            values = named.cast(pl.Int64, strict=False)
+        if any(name in chain for chain in _CHAINS) and values.dtype.is_numeric() and not values.has_nulls():
+            is_weekday = name == "day" and (values <= 7).all()
+            if not is_weekday:
+                yield name, ranks(values)
 
 
 def _in_order(moments: Ints, share: float) -> bool:

@@ -305,3 +305,21 @@ def test_a_counter_stays_out_and_proves_that_coarse_rows_were_loaded_twice(load,
     assert load(table, ignore=ignore).groups is None
     dataset = load(pl.concat([table, table[:again]]), ignore=ignore)
     assert "n" not in dataset.features.columns and list(dataset.groups) == [*range(2000), *range(again)]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"month": "%b", "day": "%d", "hour": "%H"},
+        {"month": "%m", "day": "%d", "week": "%V"},
+        {"month": "%m", "day": "%u", "hour": "%H"},
+        {"day": "%d", "hour": "%H"},
+        {"hour": "%H"},
+    ],
+)
+def test_no_set_of_date_parts_puts_the_future_first(load, rng, parts):
+    hours = pd.date_range("2021-12-01", periods=2400, freq="h")
+    table = pd.DataFrame({name: hours.strftime(form).str.lstrip("0") for name, form in parts.items()})
+    table = table.replace("", "0").assign(year=hours.year, y=rng.normal(size=2400).cumsum())
+    times = load(table, time="year").times
+    assert (np.diff(times) >= 0).all() and (times.max() > 1) == ("month" in parts)
