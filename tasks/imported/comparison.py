@@ -32,6 +32,7 @@ from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_ver
 from foldwise.tasks.stats.significance import Outcome, fold_test, mean_and_spread, sign_test
 from foldwise.tasks.stats.standings import BASELINE, Standing, at_chance
 from foldwise.tasks.stats.verdict import conclude
+from foldwise.tasks.stats.words import plural
 
 NEEDS_DESIGN = (
     "The tests on folds must know how the rows were split: give --folds K for K-fold cross-validation "
@@ -138,7 +139,7 @@ def _compare_pair(values: Mapping[str, Floats], design: Design | None, test: Tes
     if outcome.tested or defined < 2:
         return outcome
     apart = min(defined, int(1 / design.test_share + 1e-9))  # test sets that need not overlap
-    note = f"Every split shows the same gap, so a sign test on {apart} splits stands in."
+    note = f"Every split shows the same gap, so a sign test on {plural(apart, 'split')} stands in."
     return replace(outcome, p_value=sign_test(apart, 0), note=note)
 
 

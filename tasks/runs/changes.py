@@ -21,6 +21,7 @@ def changes_since(last: Past, run: Run) -> list[str]:
         *_scale(last, run),
         *_features(last, run),
         *_named("The spec changed", edited),
+        *["The settings changed."] * (last.info.given is None and last.info.spec_hash != run.info.spec_hash),
         *_named("Inferred differently", _inferred_keys(last.info, run.info, edited)),
         *_libraries(last.info, run.info),
     ] or ["The data, the spec and the library versions are unchanged."]
@@ -42,7 +43,7 @@ def _edited_keys(before: RunInfo, now: RunInfo) -> list[str]:
 
 def _inferred_keys(before: RunInfo, now: RunInfo, edited: list[str]) -> list[str]:
     """After an edit, a choice that only one of the runs made may be the edit's doing."""
-    if before.spec_hash == now.spec_hash:
+    if before.spec_hash == now.spec_hash or before.given is None:
         return []
     was, chosen = ({choice.key: choice.value for choice in info.choices} for info in (before, now))
     keys = [key for key in was if key in chosen] if edited else was | chosen

@@ -11,7 +11,7 @@ from scipy import special
 from foldwise.schemas.arrays import Floats
 from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
 from foldwise.schemas.spec import CompareSpec
-from foldwise.tasks.stats.contest import Contest, without_rounding_error
+from foldwise.tasks.stats.contest import Contest, without_margin, without_rounding_error
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.significance import ROUNDING, Outcome, midranks, p_of
 from foldwise.tasks.stats.verdict import NO_WINNER
@@ -83,13 +83,16 @@ class League:
 
 
 def hold_leagues(estimates: pl.DataFrame, rules: CompareSpec, signs: Mapping[str, int]) -> list[League]:
-    """One for each metric; that of the most data sets comes first."""
+    """One for each metric that has a score, in their order."""
     values: dict[str, dict[str, dict[str, float]]] = {}
     defined = estimates.filter(pl.col("value").cast(pl.Float64).is_finite())
     for metric, dataset, model, value in defined.select("metric", "dataset", "model", "value").rows():
         values.setdefault(metric, {}).setdefault(dataset, {})[model] = value
-    leagues = [_league(metric, signs[metric], tables, rules) for metric, tables in values.items()]
-    return sorted(leagues, key=lambda league: -len(league.datasets))
+    metrics = [metric for metric in estimates["metric"].unique(maintain_order=True) if metric in values]
+    return [
+        _league(metric, signs[metric], values[metric], without_margin(rules) if at else rules)
+        for at, metric in enumerate(metrics)
+    ]
 
 
 def _league(metric: str, sign: int, tables: dict[str, dict[str, float]], rules: CompareSpec) -> League:
@@ -185,5 +188,6 @@ def rank_across(
     """From rows of dataset, model, metric and value. The verdict is on the metric of the most data sets."""
     signs = {name: metric.sign for name, metric in METRICS.items()}
     leagues = hold_leagues(estimates, CompareSpec(alpha=alpha), signs)
+    leagues.sort(key=lambda league: -len(league.datasets))
     verdict = league_verdict(leagues[0], estimates) if leagues else f"{NO_WINNER} No model has a score."
     return *league_frames(leagues), verdict

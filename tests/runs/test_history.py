@@ -306,3 +306,9 @@ def test_an_edit_and_new_data_are_each_blamed_for_their_own_doing(week, table):
         "Inferred differently: models.naive_bayes.params.var_smoothing."
     ]
     assert week(gappy, "", "--models=tree")[1].info.changes == ["The spec changed: models.naive_bayes."]
+
+
+def test_a_change_is_noticed_after_a_run_that_did_not_store_its_spec_as_given(week, table):
+    stored = week(table())[1].run_dir / "run.json"
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"given": None}))
+    assert week(table(), "", "--set=seed=1")[1].info.changes == ["The settings changed."]

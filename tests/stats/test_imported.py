@@ -118,3 +118,15 @@ def test_several_data_sets_are_ranked_with_or_without_folds():
 def test_bad_scores_are_refused_with_the_reason(scores, options, message):
     with pytest.raises(FoldwiseError, match=message):
         compare(scores, **options)
+
+
+def test_across_data_sets_the_verdict_stays_on_the_first_metric_when_it_has_a_gap():
+    rows = [
+        {"dataset": f"d{at}", "model": model, "metric": metric, "value": 0.5 + at / 100 + sign * edge / 10}
+        for at in range(12)
+        for metric, sign in (("accuracy", 1), ("f1", -1))
+        for edge, model in enumerate("abc")
+    ]
+    rows[0]["value"] = None
+    verdict = compare(pl.DataFrame(rows)).verdict
+    assert verdict.startswith("c wins") and "by accuracy" in verdict
