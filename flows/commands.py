@@ -100,7 +100,8 @@ def init(args: Namespace) -> None:
 
     spec = _spec(args)
     path = args.output or Path(f"{spec.name}.toml")
-    write_starter_spec(spec, path)
+    for doubt in write_starter_spec(spec, path):
+        print(f"Warning: {doubt}")
     print(f"Wrote {path}. Read it, then: foldwise run {path}")
 
 

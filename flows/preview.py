@@ -11,6 +11,7 @@ from foldwise.schemas.spec import Spec
 from foldwise.tasks.fitting.plan import make_plan
 from foldwise.tasks.render.plan import plan_lines
 from foldwise.tasks.render.terminal import print_frame
+from foldwise.tasks.render.text import plain
 from foldwise.tasks.runs.spec_text import spec_text
 from foldwise.tasks.validate import validate_data
 
@@ -76,14 +77,20 @@ def print_preview(previews: list[dict[str, Any]]) -> None:
         print("", *table["plan"], "", sep="\n")
 
 
-def write_starter_spec(spec: Spec, path: Path) -> None:
+def write_starter_spec(spec: Spec, path: Path) -> list[str]:
+    """Returns the findings that need a decision, which also head the spec."""
     dataset = validate_data(spec)
     plan = make_plan(spec, dataset, {})
     # Relative paths, so that the spec and its table can move together.
     source = dataset.spec.path and os.path.relpath(dataset.spec.path, path.resolve().parent)
     data = dataset.spec.model_copy(update={"path": source})
     portable = plan.spec.model_copy(update={"data": data, "out": Path("runs"), "folder": Path()})
-    text = spec_text(portable, plan.choices) + _IDEAS.format(model=list(plan.recipes)[:2][-1])
+    doubts = [plain(message) for message in dataset.findings.filter(severity="serious")["message"]]
+    text = (
+        "".join(f"# Decide: {doubt}\n" for doubt in doubts)
+        + spec_text(portable, plan.choices)
+        + _IDEAS.format(model=list(plan.recipes)[:2][-1])
+    )
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -91,3 +98,4 @@ def write_starter_spec(spec: Spec, path: Path) -> None:
         raise FoldwiseError(
             f"Cannot write {path}: {error.strerror}. Name another file with --output."
         ) from error
+    return doubts

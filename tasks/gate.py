@@ -61,6 +61,8 @@ def _judge(
         )
         if not why and gate.model in conclusion.at_chance:
             why = "it may be no better than chance"
+        if not why and report.filter(model="baseline")["verdict"][0] == "contender":
+            why = "no model is shown to beat the baseline on it"
         yield (
             not why,
             f"{gate.model} must be unbeaten on {label}, " + (f"but {why}." if why else "and is."),

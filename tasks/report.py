@@ -73,7 +73,9 @@ def write_report(
             metrics=spec.score.metrics,
             probabilistic=[model.name for model in models if model.cv and model.cv.probabilistic],
             choices=plan.choices,
-            given={key: str(value) for key, value in study_values(plan.given).items()},
+            given={
+                key: str(value) for key, value in study_values(plan.given).items() if key != "models.baseline"
+            },
             conclusion=conclusion,
             readings=read_diagnostics(diagnostics, report, spec.models),
             gates=gates,

@@ -97,9 +97,10 @@ def _are_copies(groups: Ints, patterns: Ints, columns: list[Column]) -> bool:
 
 
 def _report(patterns: Ints, copies: Ints | None, notes: Notes) -> None:
-    natural = np.bincount(patterns)[patterns] > 1
-    if count := int((natural if copies is None else natural & (copies < 0)).sum()):
-        message = f"{plural(count)} have the same features as another row. They count as natural repeats."
-        notes.find("natural_repeats", None, message)
     stay = "The copies of a record stay on one side of every split, unless data.copies is false."
     report_copies(copies, stay, notes)
+    natural = np.bincount(patterns)[patterns] > 1
+    if count := int((natural if copies is None else natural & (copies < 0)).sum()):
+        rows = plural(count, "row" if copies is None else "other row")
+        message = f"{rows} have the same features as another row. They count as natural repeats."
+        notes.find("natural_repeats", None, message)

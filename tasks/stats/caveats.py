@@ -59,7 +59,9 @@ def _test_notes(standing: Standing) -> list[str]:
             "One holdout compares these fitted models only; training on other rows could reorder them."
         )
     if note := standing.lead.note:
-        notes.append(f"{standing.leader} against {standing.rival}: {note[0].lower()}{note[1:]}")
+        notes.append(
+            f"{standing.leader} against {standing.rival} on {contest.label}: {note[0].lower()}{note[1:]}"
+        )
     return notes
 
 

@@ -11,7 +11,16 @@ from foldwise.tasks.stats.words import listed, number
 ERRATIC = 2  # times the gap of the nearest beaten model, and times the spread of the leader
 
 
-def outdone_by_flagging_all(standing: Standing) -> str | None:
+def before_choosing(standing: Standing) -> str | None:
+    """What to do first, whether or not there is a reference."""
+    periods = standing.uneven_periods
+    more = (
+        f"Test on more periods before you choose, as with split.folds = {3 * periods}." if periods else None
+    )
+    return _outdone_by_flagging_all(standing) or more
+
+
+def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
     if set(standing.contest.estimates) <= set(standing.at_chance):
         return None
@@ -33,8 +42,6 @@ def recommend(standing: Standing) -> str | None:
     contest, leader = standing.contest, standing.leader
     if not standing.lead.tested:
         return None
-    if periods := standing.uneven_periods:
-        return f"Test on more periods before you choose, as with split.folds = {3 * periods}."
     if all(model in standing.at_chance for model in contest.estimates):
         return "No model is shown to beat chance: get more rows or better features, or compare fewer models."
     if leader == standing.baseline:

@@ -6,7 +6,7 @@ from foldwise.schemas.conclusion import Conclusion
 from foldwise.tasks.stats.caveats import absence_notes, caveats, detectable_gap
 from foldwise.tasks.stats.contest import Contest
 from foldwise.tasks.stats.decisions import advice, decide
-from foldwise.tasks.stats.recommendation import outdone_by_flagging_all, recommend
+from foldwise.tasks.stats.recommendation import before_choosing, recommend
 from foldwise.tasks.stats.standings import Standing
 from foldwise.tasks.stats.words import gap, number
 
@@ -23,11 +23,11 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
         notes = absence_notes(standing)
         return Conclusion(verdict=verdict, recommendation=switching, notes=notes, decisions=decisions)
     detectable = detectable_gap(standing)
-    outdone = outdone_by_flagging_all(standing)
+    first = before_choosing(standing)
     return Conclusion(
         verdict=_verdict(standing),
-        recommendation=switching or outdone or recommend(standing),
-        notes=[*filter(None, [switching and outdone]), *caveats(standing, corrected)],
+        recommendation=switching or first or recommend(standing),
+        notes=[*filter(None, [switching and first]), *caveats(standing, corrected)],
         leader=standing.leader,
         winner=standing.winner,
         at_chance=sorted(standing.at_chance),
@@ -49,7 +49,7 @@ def _verdict(standing: Standing) -> str:
     if periods := standing.uneven_periods:
         return (
             f"{NO_WINNER} {leader} has {best}. It is ahead of the baseline in all {periods} periods, "
-            "but so few and uneven gaps do not rule out chance."
+            "but so few and uneven gaps do not settle that it is better."
         )
     if leader in standing.at_chance:
         return f"{NO_WINNER} {leader} has {best}, but on this evidence it may be no better than chance."

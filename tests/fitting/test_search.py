@@ -9,8 +9,9 @@ from sklearn.model_selection import GridSearchCV
 from foldwise.flows.api import resolve
 from foldwise.tasks.fitting.encoding import make_problem
 from foldwise.tasks.fitting.inner import inner_splits
-from foldwise.tasks.fitting.learner import fit, predict
+from foldwise.tasks.fitting.learner import fit
 from foldwise.tasks.fitting.plan import make_plan
+from foldwise.tasks.fitting.predicting import predict
 from foldwise.tasks.fitting.prefixes import prefix
 from foldwise.tasks.fitting.problem import Attempt
 from foldwise.tasks.fitting.search import best_threshold, search

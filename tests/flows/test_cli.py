@@ -221,3 +221,10 @@ def test_a_models_warning_is_in_the_terminal_and_each_report(cli, table):
     out = cli("run", "t.csv", "--target=y", "--set=models.logistic.params.max_iter=1", *quick).out
     reports = [next(Path("runs").rglob(name)).read_text() for name in ("report.md", "report.html")]
     assert [text.count("logistic warned: ConvergenceWarning") for text in (out, *reports)] == [1, 1, 1]
+
+
+def test_init_passes_on_a_doubt_about_groups(cli, table):
+    table(200).with_columns(shop_id=(pl.int_range(200) // 2).clip(20)).write_csv("t.csv")
+    said = cli("init", "t.csv", "--target", "y").out
+    assert 'set data.group = "shop_id"' in said and 'set data.group = "shop_id"' in Path("t.toml").read_text()
+    assert cli("check", "t.toml").code == 0

@@ -312,3 +312,15 @@ def test_a_change_is_noticed_after_a_run_that_did_not_store_its_spec_as_given(we
     stored = week(table())[1].run_dir / "run.json"
     stored.write_text(json.dumps(json.loads(stored.read_text()) | {"given": None}))
     assert week(table(), "", "--set=seed=1")[1].info.changes == ["The settings changed."]
+
+
+def test_unbeaten_fails_beside_a_verdict_that_the_baseline_stands(week, table):
+    rare = table(600, classes=0, noise=2).with_columns(y=pl.col("y") > pl.col("y").quantile(0.95))
+    code, run = week(
+        rare,
+        'gates = [{ model = "logistic", unbeaten = true }]',
+        "--metrics=accuracy",
+        "--set=split.repeats=3",
+    )
+    assert "logistic" not in run.info.conclusion.at_chance
+    assert code == 3 and run.failed_gates[0].endswith("no model is shown to beat the baseline on it.")

@@ -75,7 +75,7 @@ PLOTS = {
     "adaboost_weights": Plot(views.adaboost_weights, lines.adaboost_weights, "AdaBoost's votes",
         "Each round adds a learner. The lower its error ε on the reweighted rows, the greater its vote α."),
     "time": Plot(views.seconds, rows.seconds, "Time to fit and predict",
-        "The mean over the splits, on one core."),
+        "The median over the splits, on one core."),
 }
 # fmt: on
 

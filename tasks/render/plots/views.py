@@ -111,7 +111,7 @@ def seconds(run: Run) -> pl.DataFrame:
         model: fits.filter(pl.col("model") == model)["seconds"].to_numpy() for model in facts.finished(run)
     }
     return pl.DataFrame(
-        [{"model": model, "seconds": each.mean()} for model, each in times.items() if len(each)]
+        [{"model": model, "seconds": np.median(each)} for model, each in times.items() if len(each)]
     )
 
 
