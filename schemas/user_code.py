@@ -27,12 +27,14 @@ def modules_in(folder: Path) -> list[ModuleType]:
 def importable(folder: Path) -> Iterator[None]:
     """Modules found here are forgotten afterwards, so the next run sees edits and two specs cannot collide."""
     before = set(sys.modules)
-    sys.path.insert(0, str(folder))
+    # A new list each time: a thread that is importing from the old one would skip an entry.
+    ours = f"{folder}/"
+    sys.path = [ours, *sys.path]
     importlib.invalidate_caches()
     try:
         yield
     finally:
-        sys.path.remove(str(folder))
+        sys.path = [entry for entry in sys.path if entry is not ours]
         for module in modules_in(folder):
             if module.__name__ not in before:
                 sys.modules.pop(module.__name__, None)

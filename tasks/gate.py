@@ -11,6 +11,7 @@ from foldwise.schemas.result import GateResult
 from foldwise.schemas.spec import Gate, Spec
 from foldwise.tasks.runs.standard import find_standard
 from foldwise.tasks.stats.metrics import METRICS
+from foldwise.tasks.stats.standings import BASELINE
 from foldwise.tasks.stats.words import number
 from foldwise.tasks.tracking import log, task
 
@@ -61,7 +62,7 @@ def _judge(
         )
         if not why and gate.model in conclusion.at_chance:
             why = "it may be no better than chance"
-        if not why and report.filter(model="baseline")["verdict"][0] == "contender":
+        if not why and report.filter(model=BASELINE)["verdict"][0] == "contender":
             why = "no model is shown to beat the baseline on it"
         yield (
             not why,

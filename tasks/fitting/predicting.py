@@ -53,7 +53,8 @@ def _class_columns(attempt: Attempt, learner: Learner, given: Any) -> tuple[Floa
     # With a raw or custom objective, a booster's `predict_proba` gives margins, and so does LightGBM's `predict`.
     probabilistic &= bool((np.abs(raw - 0.5) <= 0.5 + 1e-6).all())
     if probabilistic and (raw.ndim == 1 or (np.abs(raw.sum(axis=1) - 1) > 1e-3).any()):
-        probabilistic = not np.array_equal(estimator.predict(given), raw)
+        are_labels = np.isin(raw, (0, 1)).all()  # a pure leaf's probability equals its label
+        probabilistic = bool(are_labels) or not np.array_equal(estimator.predict(given), raw)
     columns = np.column_stack([1 - raw if probabilistic else -raw, raw]) if raw.ndim == 1 else raw
     if columns.shape[1] != classes:
         raise ModelFailed(

@@ -87,7 +87,13 @@ def compare(
             )
         designs += [str(design) if design else None] * (len(splits) > 1)
         own = contests.setdefault(dataset, {})
-        own[metric] = _contest(metric, signs[metric], cells, design, without_margin(rules) if own else rules)
+        own[metric] = _contest(
+            metric,
+            signs[metric],
+            cells,
+            design,
+            rules if metric == table["metric"][0] else without_margin(rules),
+        )
     notes = [f"The scores were read as {one}." if one else NEEDS_DESIGN for one in dict.fromkeys(designs)]
     rows = [
         row | {"dataset": dataset}
@@ -169,8 +175,9 @@ def _across(
     ]
     estimates = pl.DataFrame(means)
     leagues = hold_leagues(estimates, rules, signs)
-    if not leagues:
-        raise FoldwiseError('Column "value" of the scores holds no number.')
+    first = estimates["metric"][0]
+    if not leagues or leagues[0].contest.metric != first:
+        raise FoldwiseError(f'Column "value" holds no number for the first metric, {first}, which decides.')
     ranks, across = league_frames(leagues)
     verdict, *others = (league_verdict(league, estimates) for league in leagues)
     contest = leagues[0].contest

@@ -21,9 +21,9 @@ from foldwise.tasks.reading.groups import tie_rows
 from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.labels import Target, check_labels, read_target
 from foldwise.tasks.reading.leaks import stop_leaks
+from foldwise.tasks.reading.moments import moments_of
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.roles import assign_roles
-from foldwise.tasks.reading.series import moments_of
 from foldwise.tasks.reading.sources import read_source
 from foldwise.tasks.reading.table import Column, Table, as_frame, real_name, where
 from foldwise.tasks.stats.words import plural

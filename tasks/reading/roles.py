@@ -13,8 +13,9 @@ from foldwise.tasks.reading.groups import find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
+from foldwise.tasks.reading.moments import moments_of
 from foldwise.tasks.reading.notes import Notes, quoted
-from foldwise.tasks.reading.series import find_time, moments_of
+from foldwise.tasks.reading.series import find_time
 from foldwise.tasks.reading.table import Column
 from foldwise.tasks.stats.words import plural
 
@@ -115,7 +116,11 @@ def _group_and_time(
         raise FoldwiseError(
             f'data.group needs at least two groups, but "{group.name}" does not hold two labels.'
         )
-    if time and (time.kind == "categorical" or moments_of(time, columns.values(), has_own_order).max() < 1):
+    if time and (
+        time.kind == "categorical"
+        or not time.distinct
+        or moments_of(time, columns.values(), has_own_order).max() < 1
+    ):
         raise FoldwiseError(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
         )

@@ -307,19 +307,43 @@ def test_a_counter_stays_out_and_proves_that_coarse_rows_were_loaded_twice(load,
     assert "n" not in dataset.features.columns and list(dataset.groups) == [*range(2000), *range(again)]
 
 
+DAILY = pd.date_range("2021-04-01", periods=1000)
+HOURLY = pd.date_range("2021-12-01", periods=1000, freq="h")
+
+
 @pytest.mark.parametrize(
-    "parts",
+    ("parts", "moments"),
     [
-        {"month": "%b", "day": "%d", "hour": "%H"},
-        {"month": "%m", "day": "%d", "week": "%V"},
-        {"month": "%m", "day": "%u", "hour": "%H"},
-        {"day": "%d", "hour": "%H"},
-        {"hour": "%H"},
+        (
+            {
+                "year": HOURLY.year,
+                "month": HOURLY.strftime("%b"),
+                "day": HOURLY.strftime("%d"),
+                "hour": HOURLY.hour,
+            },
+            1000,
+        ),
+        ({"year": DAILY.year, "month": DAILY.month, "day": DAILY.day, "week": DAILY.strftime("%V")}, 1000),
+        ({"year": DAILY.year, "day": DAILY.dayofyear}, 1000),
+        ({"year": DAILY.year, "month": DAILY.month.where(DAILY != "2022-03-10"), "day": DAILY.day}, 1000),
+        ({"year": DAILY.year, "month": DAILY.month, "day": DAILY.dayofweek}, 33),
+        ({"year": DAILY.year, "week": DAILY.isocalendar()["week"].to_numpy(int)}, 3),
+        ({"year": DAILY.year - (DAILY.month < 4), "month": DAILY.month, "day": DAILY.day}, 3),
+        ({"year": HOURLY.year, "hour": HOURLY.hour}, 2),
     ],
 )
-def test_no_set_of_date_parts_puts_the_future_first(load, rng, parts):
-    hours = pd.date_range("2021-12-01", periods=2400, freq="h")
-    table = pd.DataFrame({name: hours.strftime(form).str.lstrip("0") for name, form in parts.items()})
-    table = table.replace("", "0").assign(year=hours.year, y=rng.normal(size=2400).cumsum())
-    times = load(table, time="year").times
-    assert (np.diff(times) >= 0).all() and (times.max() > 1) == ("month" in parts)
+def test_a_date_in_parts_is_found_and_never_puts_the_future_first(load, rng, parts, moments):
+    table = pd.DataFrame(parts).assign(a=rng.normal(size=1000), y=rng.normal(size=1000).cumsum())
+    times = load(table).times
+    assert (np.diff(times) >= 0).all() and times.max() + 1 == moments
+    assert (load(table[::-1]).times == times[::-1]).all()
+
+
+def test_a_date_in_parts_that_cannot_order_the_rows_is_named(load, rng, found):
+    days = DAILY[:250]
+    table = pd.DataFrame(
+        {"year": 2021, "month": days.month, "day": days.day, "y": rng.normal(size=250).cumsum()}
+    )
+    assert found(load(table.sample(frac=1, random_state=0)), "possible_time_series") == ["year"]
+    with pytest.raises(FoldwiseError, match="missing in 1 row"):
+        load(table.assign(year=[None, *[2021] * 249]))

@@ -1,0 +1,79 @@
+"""Which columns tell the time, and each row's place in it."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from foldwise.schemas.arrays import Ints
+from foldwise.tasks.reading.identifiers import words_of
+from foldwise.tasks.reading.table import Column, ranks
+
+IN_RUNS = 0.75  # of the steps from one row to the next go the same way, in a table of countries by year
+_PERIOD = "year|yr|quarter|month|week|day|period"
+_TIME_NAME = re.compile(rf"(^| )({_PERIOD}|date|time|datetime|timestamp|ts|yearmonth)( |$)| at$")
+_CALENDAR = [(1800, 2100), (180_000, 210_100)]  # 2024 and 2024.25; 202401
+_STAMP_NAME = re.compile(r"(^| )(date|time|datetime|timestamp|ts)( |$)| at$")
+_UNIX = [(3e8 * per_second, 4e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9)]
+_DAY_NAME = re.compile(r"(^| )date( |$)|^day$")
+_SPREADSHEET_DAYS = [(20_000, 60_000)]
+_MONTHS = {
+    name: str(at) for at, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)
+}
+
+
+def _lies_within(column: Column, spans: Sequence[tuple[float, float]]) -> bool:
+    return any(column.present.is_between(*span).all() for span in spans)
+
+
+def tells_time(column: Column, has_own_order: bool) -> bool:
+    """A date, or a number that stands for one. A year may only describe a row, so the rows' order must agree."""
+    if column.kind != "numeric" or not _TIME_NAME.search(name := words_of(column.name)):
+        return column.kind == "date"
+    if _STAMP_NAME.search(name) and _lies_within(column, _UNIX):
+        return True
+    if _DAY_NAME.search(name) and _lies_within(column, _SPREADSHEET_DAYS):
+        return True
+    if not has_own_order:
+        return False
+    if _lies_within(column, _CALENDAR):
+        return in_order(ranks(column.present), IN_RUNS)
+    # A count that starts again, such as the day of the month, is no order in time.
+    return bool(re.fullmatch(_PERIOD, name)) and in_order(ranks(column.present), 1)
+
+
+def in_order(moments: Ints, share: float) -> bool:
+    steps = np.diff(moments)
+    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= share * np.count_nonzero(steps))
+
+
+def refinements(time: Column, columns: Iterable[Column]) -> list[Ints]:
+    """Ranks in time, coarsest first: for a year, with one more of its month, day and hour each time."""
+    if words_of(time.name) != "year":
+        return [ranks(time.values)]
+    named = {words_of(column.name): column.values for column in columns}
+    names = ["month"] if "month" in named else ["quarter", "week"]
+    parts = [_as_numbers(named[name]) for name in (*names, "day", "hour") if name in named]
+    parts = [part.forward_fill().backward_fill() for part in (time.values, *parts) if part.count()]
+    return [ranks(pl.DataFrame(list(map(ranks, parts[:n]))).to_struct()) for n in range(1, len(parts) + 1)]
+
+
+def _as_numbers(part: pl.Series) -> pl.Series:
+    if part.dtype == pl.String:  # "March", or "03"
+        part = part.str.head(3).str.to_lowercase().replace(_MONTHS).cast(pl.Int64, strict=False)
+    return part if part.dtype.is_numeric() else part.clear()
+
+
+def moments_of(time: Column, columns: Iterable[Column], has_own_order: bool) -> Ints:
+    """The finest ranks that the rows follow within every year.
+
+    Where they disagree, the parts may be of a fiscal year, an ISO week or a day of the week, and would put the
+    future first.
+    """
+    coarsest, *finer = refinements(time, columns)
+    for moments in reversed(finer) if has_own_order else ():
+        steps = np.diff(moments)[np.diff(coarsest) == 0]
+        if (steps >= 0).all() or (steps <= 0).all():
+            return moments
+    return coarsest
