@@ -26,9 +26,13 @@ class SquaredLoss:
         seen = self.times >= 2
         if not seen.any():
             return {}
-        loss = float((self.squares[seen] / self.times[seen]).mean())
-        bias = min(loss, float(((self.errors[seen] / self.times[seen, None]) ** 2).sum(axis=1).mean()))
-        return {"loss": loss, "bias2_plus_noise": bias, "variance": loss - bias}
+        times = self.times[seen]
+        losses = self.squares[seen] / times
+        spreads = losses - ((self.errors[seen] / times[:, None]) ** 2).sum(axis=1)
+        # Ten rounds leave a row out four times, so without Bessel's correction a quarter would pass for bias.
+        loss = float(losses.mean())
+        variance = float(np.clip((spreads * times / (times - 1)).mean(), 0, loss))
+        return {"loss": loss, "bias2_plus_noise": loss - variance, "variance": variance}
 
 
 class ZeroOneLoss:

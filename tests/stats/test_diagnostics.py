@@ -25,7 +25,19 @@ def test_decompositions_match_mlxtend(reference):
         for predicted in rounds:
             loss.add(rows, (predicted - y)[:, None] if is_squared else predicted)
         names = ["loss", "bias2_plus_noise", "variance"] if is_squared else ["loss", "bias", "gross_variance"]
-        assert [loss.terms()[name] for name in names] == pytest.approx(list(expected.values()))
+        total, bias, variance = expected.values()
+        bessel = variance / (len(rounds) - 1) * is_squared  # mlxtend divides by the rounds, not one fewer
+        assert [loss.terms()[name] for name in names] == pytest.approx(
+            [total, bias - bessel, variance + bessel]
+        )
+
+
+def test_the_variance_is_right_with_few_rounds():
+    rng, loss = np.random.default_rng(0), SquaredLoss(20_000, 1)
+    for _ in range(5):
+        left_out = np.flatnonzero(rng.random(20_000) < 0.368)
+        loss.add(left_out, rng.normal(1, 2, size=(len(left_out), 1)))
+    assert loss.terms() == pytest.approx({"loss": 5, "bias2_plus_noise": 1, "variance": 4}, abs=0.15)
 
 
 def test_variance_components_match_an_anova(reference):

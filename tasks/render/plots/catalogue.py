@@ -64,7 +64,8 @@ PLOTS = {
         "same for every model."),
     "bias_variance_labels": Plot(views.zero_one_loss, rows.zero_one_loss,
         "Bias against variance, by wrong labels",
-        "A thin bar is a negative net variance: varying helps on rows that the model usually gets wrong."),
+        "A thin bar is a negative net variance: varying helps on rows that the model usually gets wrong. "
+        "With under 50 bootstrap rounds, some variance shows as bias."),
     "ensemble": Plot(views.ensemble, lines.ensemble, "Averaging more members",
         "Averaging k members leaves a variance of σ²/k + (k−1)/k·σ²ρ. Once the curve is flat, more "
         "members do not help."),
