@@ -8,6 +8,8 @@ from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.tasks.fitting.catalogue import CATALOGUE, default_roster
 from foldwise.tasks.render.facts import digits
 from foldwise.tasks.render.terminal import print_frame
+from foldwise.tasks.render.text import plain
+from foldwise.tasks.runs.folder import read_frame
 from foldwise.tasks.runs.history import SHOWN_RUNS, Past, comparable_runs, stored_runs
 from foldwise.tasks.stats.metrics import METRICS
 
@@ -69,12 +71,25 @@ def print_history(studies: list[Path], metrics: list[str] | None) -> None:
         runs = runs[:SHOWN_RUNS][::-1]
         for run in runs:
             gates = "" if not run.info.gates else " Gates passed." if run.info.passed else " A gate FAILED."
-            print(f"\n{run.info.run_id}{gates} {run.info.verdict}", *run.info.changes, sep="\n  ")
+            print(
+                f"\n{run.info.run_id}{gates} {run.info.verdict}",
+                *_warnings(run),
+                *run.info.changes,
+                sep="\n  ",
+            )
         known = runs[-1].report["metric"].unique(maintain_order=True).to_list()
         for metric in set(metrics or ()) - set(known):
             raise FoldwiseError(f'{last.name} has no metric "{metric}". {suggest(metric, known)}')
         print()
         print_frame(_scores_over_time(runs, metrics or last.metrics))
+
+
+def _warnings(run: Past) -> list[str]:
+    try:
+        serious = read_frame(run.run_dir, "findings").filter(severity="serious")
+    except FoldwiseError as error:
+        return [str(error)]
+    return [f"Warning: {plain(message)}" for message in serious["message"]]
 
 
 def _scores_over_time(runs: list[Past], metrics: list[str]) -> pl.DataFrame:

@@ -324,3 +324,10 @@ def test_unbeaten_fails_beside_a_verdict_that_the_baseline_stands(week, table):
     )
     assert "logistic" not in run.info.conclusion.at_chance
     assert code == 3 and run.failed_gates[0].endswith("no model is shown to beat the baseline on it.")
+
+
+def test_history_shows_the_week_that_leaked_and_the_gate_says_how_to_move_on(week, cli, table):
+    gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
+    week(table().with_columns(reason=(pl.col("y") == "yes") + pl.col("a") / 100), gate)
+    assert "run once with a larger max_drop" in week(table(), gate)[1].failed_gates[0]
+    assert cli("history", "t.toml").out.count('Warning: "reason" alone explains') == 1
