@@ -52,7 +52,8 @@ def _class_columns(attempt: Attempt, learner: Learner, given: Any) -> tuple[Floa
     raw = raw.ravel() if classes == 2 and raw.shape[1:] == (1,) else raw
     # With a raw or custom objective, a booster's `predict_proba` gives margins, and so does LightGBM's `predict`.
     probabilistic &= bool((np.abs(raw - 0.5) <= 0.5 + 1e-6).all())
-    if probabilistic and (raw.ndim == 1 or (np.abs(raw.sum(axis=1) - 1) > 1e-3).any()):
+    sums_to_one = raw.ndim == 2 and bool((np.abs(raw.sum(axis=1) - 1) <= 1e-3).all())
+    if probabilistic and not sums_to_one:
         are_labels = np.isin(raw, (0, 1)).all()  # a pure leaf's probability equals its label
         probabilistic = bool(are_labels) or not np.array_equal(estimator.predict(given), raw)
     columns = np.column_stack([1 - raw if probabilistic else -raw, raw]) if raw.ndim == 1 else raw
@@ -60,6 +61,9 @@ def _class_columns(attempt: Attempt, learner: Learner, given: Any) -> tuple[Floa
         raise ModelFailed(
             f"it gives {columns.shape[1]} scores for each row, but has learned {classes} classes."
         )
+    if probabilistic and raw.ndim == 2 and not sums_to_one:  # or log loss would reward raising every column
+        columns = columns.clip(min=1e-300)
+        columns /= columns.sum(axis=1, keepdims=True)
     return columns, probabilistic
 
 

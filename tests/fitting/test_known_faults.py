@@ -367,3 +367,13 @@ def test_an_own_threshold_on_margins_is_honoured(measure, table):
     frame = table().select("a", y=(pl.col("y") == "yes") * 1)
     run = measure(frame, {"own": {"use": own, "frame": "pandas"}}, QUICK)
     assert run.row("own", "recall")["estimate"] == 1
+
+
+def test_inflating_every_probability_does_not_beat_the_baseline(measure, table):
+    noise = table(600, classes=3).with_columns(pl.col("y").shuffle(0))
+    ova = {
+        "use": "lightgbm",
+        "params": {"objective": "multiclassova", "is_unbalance": True, "n_estimators": 30},
+    }
+    run = measure(noise, {"ova": ova}, QUICK | {"score.metrics": ["log_loss"]})
+    assert run.row("ova", "log_loss")["estimate"] > np.log(3)
