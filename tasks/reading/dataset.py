@@ -21,9 +21,9 @@ from foldwise.tasks.reading.groups import tie_rows
 from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.labels import Target, check_labels, read_target
 from foldwise.tasks.reading.leaks import stop_leaks
-from foldwise.tasks.reading.moments import moments_of
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.roles import assign_roles
+from foldwise.tasks.reading.series import order_rows
 from foldwise.tasks.reading.sources import read_source
 from foldwise.tasks.reading.table import Column, Table, as_frame, real_name, where
 from foldwise.tasks.stats.words import plural
@@ -61,7 +61,7 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
     has_own_order = frame is not None or spec.query is None
     roles = assign_roles(columns, target, spec, has_own_order, notes)
     if roles.time:
-        groups, times = None, moments_of(roles.time, columns.values(), has_own_order)
+        groups, times = None, order_rows(roles.time, columns.values(), has_own_order, notes)
         consequence = "They share their time, so they leak nothing, but each one counts in the scores."
         if spec.copies is not False:
             report_copies(whole_copies([*roles.features, roles.time, labels]), consequence, notes)

@@ -195,7 +195,8 @@ class _Typist:
             self._find(
                 "mixed_column",
                 column,
-                f"holds {what}, but other text in {plural(len(strays))}, so it is read as text. "
+                f'holds {what}, but other text in {plural(len(strays))}, such as "{text[int(strays[0])][:20]}", '
+                "so it is read as text. "
                 "List that text under data.missing if it stands for a missing value.",
             )
         return True

@@ -18,6 +18,7 @@ _STAMP_NAME = re.compile(r"(^| )(date|time|datetime|timestamp|ts)( |$)| at$")
 _UNIX = [(3e8 * per_second, 4e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9)]
 _DAY_NAME = re.compile(r"(^| )date( |$)|^day$")
 _SPREADSHEET_DAYS = [(20_000, 60_000)]
+_PARTS = ("quarter", "month", "week", "day", "hour")
 _MONTHS = {
     name: str(at) for at, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)
 }
@@ -53,9 +54,14 @@ def refinements(time: Column, columns: Iterable[Column]) -> list[Ints]:
     if words_of(time.name) != "year":
         return [ranks(time.values)]
     named = {words_of(column.name): column.values for column in columns}
-    names = ["month"] if "month" in named else ["quarter", "week"]
-    parts = [_as_numbers(named[name]) for name in (*names, "day", "hour") if name in named]
-    parts = [part.forward_fill().backward_fill() for part in (time.values, *parts) if part.count()]
+    found = {name: part for name in _PARTS if name in named and (part := _as_numbers(named[name])).count()}
+    names: list[str] = (
+        ["month"] if "month" in found else [name for name in ("quarter", "week") if name in found]
+    )
+    # A day of the month without its month, or an hour without its day, is no order in time.
+    if "day" in found and ({"month", "week"} & found.keys() or (found["day"] > 31).any()):
+        names += [name for name in ("day", "hour") if name in found]
+    parts = [part.forward_fill().backward_fill() for part in (time.values, *(found[name] for name in names))]
     return [ranks(pl.DataFrame(list(map(ranks, parts[:n]))).to_struct()) for n in range(1, len(parts) + 1)]
 
 
@@ -72,8 +78,9 @@ def moments_of(time: Column, columns: Iterable[Column], has_own_order: bool) -> 
     future first.
     """
     coarsest, *finer = refinements(time, columns)
+    may_fall = coarsest[-1] <= coarsest[0]
     for moments in reversed(finer) if has_own_order else ():
         steps = np.diff(moments)[np.diff(coarsest) == 0]
-        if (steps >= 0).all() or (steps <= 0).all():
+        if (steps >= 0).all() or (may_fall and (steps <= 0).all()):
             return moments
     return coarsest

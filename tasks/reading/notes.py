@@ -32,6 +32,7 @@ FINDINGS: dict[str, Severity] = {
     "grouped_by_id": "warning",
     "possible_group": "serious",
     "time_series": "warning",
+    "coarse_time": "warning",
     "possible_time_series": "serious",
     "copies": "warning",
     "natural_repeats": "info",

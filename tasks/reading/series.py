@@ -75,6 +75,18 @@ def find_time(
     return None
 
 
+def order_rows(time: Column, columns: Collection[Column], has_own_order: bool, notes: Notes) -> Ints:
+    moments = moments_of(time, columns, has_own_order)
+    if moments.max() < refinements(time, columns)[-1].max():
+        notes.find(
+            "coarse_time",
+            time.name,
+            f'The rows do not follow their finer date columns within every "{time.name}", so splits fall only '
+            f"between {moments.max() + 1:,} periods. Sort the rows, or name a column of whole dates in data.time.",
+        )
+    return moments
+
+
 def autocorrelation(moments: Ints, target: Target) -> float:
     """The target's correlation between a row and a row of the next moment, or 0 unless it is clear.
 

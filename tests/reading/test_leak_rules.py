@@ -329,14 +329,29 @@ HOURLY = pd.date_range("2021-12-01", periods=1000, freq="h")
         ({"year": DAILY.year, "month": DAILY.month, "day": DAILY.day_of_week}, 33),
         ({"year": DAILY.year, "week": DAILY.isocalendar()["week"].to_numpy(int)}, 3),
         ({"year": DAILY.year - (DAILY.month < 4), "month": DAILY.month, "day": DAILY.day}, 3),
-        ({"year": HOURLY.year, "hour": HOURLY.hour}, 2),
     ],
 )
 def test_a_date_in_parts_is_found_and_never_puts_the_future_first(load, rng, parts, moments):
     table = pd.DataFrame(parts).assign(a=rng.normal(size=1000), y=rng.normal(size=1000).cumsum())
-    times = load(table).times
-    assert (np.diff(times) >= 0).all() and times.max() + 1 == moments
-    assert (load(table[::-1]).times == times[::-1]).all()
+    dataset = load(table)
+    assert (np.diff(dataset.times) >= 0).all() and dataset.times.max() + 1 == moments
+    assert ("coarse_time" in dataset.findings["code"]) == (moments < 1000)
+    assert moments < 1000 or (load(table[::-1]).times == dataset.times[::-1]).all()
+
+
+def test_an_autumn_term_stays_before_the_spring_of_its_school_year(load, noise):
+    terms = noise.with_columns(year=2000 + np.arange(200) // 20, month=np.repeat([9, 2] * 10, 10))
+    assert list(load(terms, time="year").times) == list(np.arange(200) // 20)
+
+
+def test_the_hour_of_the_day_makes_no_series_of_a_year(load, rng):
+    hour = rng.integers(24, size=1200)
+    table = {
+        "year": np.repeat([2022, 2023], 600),
+        "hour": hour,
+        "y": np.sin(hour / 4) + rng.normal(size=1200) / 3,
+    }
+    assert not [code for code in load(table).findings["code"] if "time" in code]
 
 
 def test_a_date_in_parts_that_cannot_order_the_rows_is_named(load, rng, found):
