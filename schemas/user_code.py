@@ -28,13 +28,13 @@ def importable(folder: Path) -> Iterator[None]:
     """Modules found here are forgotten afterwards, so the next run sees edits and two specs cannot collide."""
     before = set(sys.modules)
     # A new list each time: a thread that is importing from the old one would skip an entry.
-    ours = f"{folder}/"
+    ours = f"{folder}/"  # spelled unlike an entry that is there already, which must stay
     sys.path = [ours, *sys.path]
     importlib.invalidate_caches()
     try:
         yield
     finally:
-        sys.path = [entry for entry in sys.path if entry is not ours]
+        sys.path = [entry for entry in sys.path if entry != ours]
         for module in modules_in(folder):
             if module.__name__ not in before:
                 sys.modules.pop(module.__name__, None)

@@ -85,6 +85,6 @@ def _judge_drop(
     run_id, before = standard
     passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
     words = f"against {number(before, 4)} in run {run_id}, and may worsen by {gate.max_drop:g} at most."
-    return passed, words + " If that run was too good to be true, run once with a larger max_drop." * (
-        not passed
-    )
+    if not passed:
+        words += " If that run was too good to be true, run once with a larger max_drop."
+    return passed, words

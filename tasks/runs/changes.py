@@ -77,11 +77,18 @@ def _features(last: Past, run: Run) -> list[str]:
     except FoldwiseError:
         return []
     before, now = (
-        {loosely(name): name for name in frame.filter(role="feature")["column"]} for frame in frames
+        {loosely(name): (name, kind) for name, kind in frame.filter(role="feature")["column", "kind"].rows()}
+        for frame in frames
     )
+    retyped = [
+        f"{name} ({before[key][1]} to {kind})"
+        for key, (name, kind) in now.items()
+        if key in before and before[key][1] != kind
+    ]
     return [
-        *_named("No longer a feature", sorted(before[key] for key in before.keys() - now)),
-        *_named("New as a feature", sorted(now[key] for key in now.keys() - before)),
+        *_named("No longer a feature", sorted(before[key][0] for key in before.keys() - now)),
+        *_named("New as a feature", sorted(now[key][0] for key in now.keys() - before)),
+        *_named("Read as another kind", retyped),
     ]
 
 

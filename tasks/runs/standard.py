@@ -30,8 +30,7 @@ def find_standard(
             continue
         try:
             earlier = load_spec(run_dir / "spec.toml")
-            same_costs = metric != "cost" or earlier.score.costs == spec.score.costs
-            if _same_question(earlier, info, dataset) and info.design.method == design.method and same_costs:
+            if _same_question(earlier, info, dataset) and _measured_alike(earlier, spec, design, metric):
                 scores = read_frame(run_dir, "report").filter(model=model, metric=metric)
                 return info.run_id, scores["estimate"][0]
         except FoldwiseError as error:
@@ -50,6 +49,14 @@ def _same_question(earlier: Spec, info: RunInfo, dataset: Dataset) -> bool:
             f"the new data changed what foldwise infers. Set {listed(shifted)}, or give the study a new name."
         )
     return not shifted
+
+
+def _measured_alike(earlier: Spec, spec: Spec, design: Design, metric: str) -> bool:
+    """In time order, the number of folds decides which rows are tested, and how far ahead."""
+    same_split = (
+        earlier.split == spec.split if design.in_time_order else earlier.split.method == spec.split.method
+    )
+    return same_split and (metric != "cost" or earlier.score.costs == spec.score.costs)
 
 
 def _pinned(data: DataSpec, choices: Iterable[Choice]) -> set[str]:

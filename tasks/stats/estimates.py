@@ -17,6 +17,10 @@ from foldwise.tasks.stats.samples import sample_of, score_parts
 
 Row = dict[str, Any]
 ONE_CLASS = "the test rows hold only one class"
+WITHIN_PERIODS = (
+    "Measured within each period, so following the trend earns nothing, and shorter periods lower it. "
+    "The column pooled in report.csv has it over all test rows."
+)
 UNDEFINED_WHEN = {
     "precision": "no row is predicted positive",
     "recall": "no test row is positive",
@@ -86,6 +90,8 @@ def _estimate(evidence: Evidence, name: str, folds: Floats, pooled: float) -> tu
     if evidence.design.method == "loocv":
         biased = ", which biases this score low" if needs == "scores" else ""
         return pooled, f"Pooled over all rows left out{biased}."
+    if name == "r2" and evidence.design.method == "time" and not undefined and pooled - folds.mean() > 0.1:
+        return float(folds.mean()), WITHIN_PERIODS
     if not undefined:
         return float(folds.mean()), None
     where = f"Undefined in {undefined} of {len(folds)} splits, where {reason}"

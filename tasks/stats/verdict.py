@@ -49,7 +49,7 @@ def _verdict(standing: Standing) -> str:
     if periods := standing.uneven_periods:
         return (
             f"{NO_WINNER} {leader} has {best}. It is ahead of the baseline in all {periods} periods, "
-            "but so few and uneven gaps do not settle that it is better."
+            "but the gaps are too few and too uneven to rule out luck."
         )
     if leader in standing.at_chance:
         return f"{NO_WINNER} {leader} has {best}, but on this evidence it may be no better than chance."

@@ -331,3 +331,27 @@ def test_history_shows_the_week_that_leaked_and_the_gate_says_how_to_move_on(wee
     week(table().with_columns(reason=(pl.col("y") == "yes") + pl.col("a") / 100), gate)
     assert "run once with a larger max_drop" in week(table(), gate)[1].failed_gates[0]
     assert cli("history", "t.toml").out.count('Warning: "reason" alone explains') == 1
+
+
+def test_in_time_order_other_folds_are_no_standard_and_r2_says_what_it_measures(week, table):
+    frame = table(300, classes=0).with_columns(day=pl.int_range(300), level=pl.int_range(300) + pl.col("a"))
+    frame = frame.with_columns(y=pl.col("y") + pl.col("level"))
+    gate, words = (
+        'gates = [{ model = "linear", metric = "r2", max_drop = 0 }]',
+        ["--models=linear", "--set=data.time=day"],
+    )
+    first = week(frame, gate, *words)[1]
+    code, finer = week(frame, gate, *words, "--set=split.folds=30")
+    assert code == 0 and "within each period" in finer.report.filter(model="linear", metric="r2")["note"][0]
+    assert f"in run {first.info.run_id}," in week(frame, gate, *words)[1].info.gates[0].text
+
+
+def test_a_number_that_turns_into_text_is_named(week, table):
+    week(table())
+    censored = (
+        pl.when(pl.col("a") < -0.8).then(pl.lit("<-0.8")).otherwise(pl.col("a").round(1).cast(pl.String))
+    )
+    assert (
+        "Read as another kind: a (numeric to categorical)."
+        in week(table().with_columns(a=censored))[1].info.changes
+    )

@@ -130,3 +130,19 @@ def test_across_data_sets_the_verdict_stays_on_the_first_metric_when_it_has_a_ga
     rows[0]["value"] = None
     verdict = compare(pl.DataFrame(rows)).verdict
     assert verdict.startswith("c wins") and "by accuracy" in verdict
+
+
+def test_the_first_metric_alone_gets_the_margin_and_must_have_scores():
+    rng = np.random.default_rng(0)
+    rows = [
+        {"dataset": dataset, "metric": metric, "model": model, "fold": fold, "value": rng.random()}
+        for dataset, metrics in {"one": ["accuracy", "brier"], "two": ["brier", "accuracy"]}.items()
+        for metric in metrics
+        for model in "ab"
+        for fold in range(5)
+    ]
+    scores = pl.DataFrame(rows)
+    tests = compare(scores, folds=5, negligible=0.01).comparisons
+    assert set(tests.drop_nulls("p_equivalent")["metric"]) == {"accuracy"}
+    with pytest.raises(FoldwiseError, match="first metric, accuracy"):
+        compare(scores.with_columns(pl.when(metric="brier").then("value")), folds=5)
