@@ -29,7 +29,7 @@ def evaluation(study: Study, pool: Pool) -> Evaluation:
         comparisons, report, conclusion = compare_models(scores, estimates, models, dataset, design, spec)
         diagnostics = diagnose_models(models, dataset)
 
-    gates = check_gates(report, conclusion, dataset, design, spec)
+    gates = check_gates(report, conclusion, dataset, plan)
     run = write_report(
         dataset, plan, models, conclusion, gates, started,
         scores=scores, confusion=confusion, comparisons=comparisons, diagnostics=diagnostics, report=report,

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from foldwise.schemas.conclusion import Conclusion
 from foldwise.schemas.dataset import Dataset
-from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.frames import DataFrame, Report
 from foldwise.schemas.result import GateResult
-from foldwise.schemas.spec import Gate, Spec
+from foldwise.schemas.spec import Gate
+from foldwise.tasks.fitting.plan import Plan
 from foldwise.tasks.runs.standard import find_standard
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.standings import BASELINE
@@ -20,25 +20,19 @@ _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
 
 @task("gate", after="report")
 def check_gates(
-    report: DataFrame[Report], conclusion: Conclusion, dataset: Dataset, design: Design, spec: Spec
+    report: DataFrame[Report], conclusion: Conclusion, dataset: Dataset, plan: Plan
 ) -> list[GateResult]:
     results = []
-    for gate in spec.gates:
-        metric = gate.metric or spec.score.metrics[0]
-        for passed, text in _judge(gate, metric, report, conclusion, dataset, design, spec):
+    for gate in plan.spec.gates:
+        metric = gate.metric or plan.spec.score.metrics[0]
+        for passed, text in _judge(gate, metric, report, conclusion, dataset, plan):
             results.append(GateResult(model=gate.model, metric=metric, passed=passed, text=text))
             log(f"{'Passed' if passed else 'Failed'}: {text}")
     return results
 
 
 def _judge(
-    gate: Gate,
-    metric: str,
-    report: DataFrame[Report],
-    conclusion: Conclusion,
-    dataset: Dataset,
-    design: Design,
-    spec: Spec,
+    gate: Gate, metric: str, report: DataFrame[Report], conclusion: Conclusion, dataset: Dataset, plan: Plan
 ) -> Iterator[tuple[bool, str]]:
     row = report.filter(model=gate.model, metric=metric).row(0, named=True)
     value, label = row["estimate"], METRICS[metric].label
@@ -54,7 +48,7 @@ def _judge(
     if gate.at_most is not None:
         yield value <= gate.at_most + _ROUNDING, f"{has}, and may have at most {gate.at_most:g}."
     if gate.max_drop is not None:
-        passed, words = _judge_drop(gate, metric, value, dataset, design, spec)
+        passed, words = _judge_drop(gate, metric, value, dataset, plan)
         yield passed, f"{has}, {words}"
     if gate.unbeaten:
         why = {"beaten": "another model beats it", "untested": "this run has no test of that"}.get(
@@ -70,11 +64,9 @@ def _judge(
         )
 
 
-def _judge_drop(
-    gate: Gate, metric: str, value: float, dataset: Dataset, design: Design, spec: Spec
-) -> tuple[bool, str]:
+def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, plan: Plan) -> tuple[bool, str]:
     try:
-        standard = find_standard(gate.model, metric, dataset, design, spec)
+        standard = find_standard(gate.model, metric, dataset, plan)
     except FoldwiseError as error:
         return False, f"but {error}"
     if standard is None:

@@ -22,7 +22,7 @@ from foldwise.tasks.runs.changes import changes_since
 from foldwise.tasks.runs.folder import parquet_files, save
 from foldwise.tasks.runs.history import SHOWN_RUNS, Past, comparable_runs, history_frame
 from foldwise.tasks.runs.spec_text import spec_text
-from foldwise.tasks.runs.stamp import stamp, study_values
+from foldwise.tasks.runs.stamp import given_values, stamp
 from foldwise.tasks.stats.readings import read_diagnostics
 from foldwise.tasks.stats.recommendation import mindful_of_gates
 from foldwise.tasks.tracking import log, task
@@ -73,9 +73,7 @@ def write_report(
             metrics=spec.score.metrics,
             probabilistic=[model.name for model in models if model.cv and model.cv.probabilistic],
             choices=plan.choices,
-            given={
-                key: str(value) for key, value in study_values(plan.given).items() if key != "models.baseline"
-            },
+            given=given_values(plan.given),
             conclusion=conclusion,
             readings=read_diagnostics(diagnostics, report, spec.models),
             gates=gates,

@@ -32,6 +32,11 @@ def study_values(spec: Spec) -> dict[str, Any]:
     )
 
 
+def given_values(spec: Spec) -> dict[str, str]:
+    """For run.json. The baseline runs whether it is listed or not."""
+    return {key: str(value) for key, value in study_values(spec).items() if key != "models.baseline"}
+
+
 def stamp(spec: Spec, run_dir: Path, started: datetime, repeatable: bool) -> dict[str, Any]:
     """The fields of Stamp, but for the verdict."""
     return {

@@ -355,3 +355,15 @@ def test_a_number_that_turns_into_text_is_named(week, table):
         "Read as another kind: a (numeric to categorical)."
         in week(table().with_columns(a=censored))[1].info.changes
     )
+
+
+def test_new_data_that_allows_fewer_folds_in_time_order_fails_max_drop(week, table):
+    gate, frame = (
+        '[[gates]]\nmodel = "logistic"\nmax_drop = 0.5',
+        table(400).with_columns(day=pl.int_range(400)),
+    )
+    words = ["--set=data.time=day", "--set=split.folds=5"]
+    first = week(frame, gate, *words)[1]
+    code, run = week(frame.with_columns(pl.col("day") // 134), gate, *words)
+    assert code == 3 and "the new data gives 2" in run.failed_gates[0]
+    assert f"in run {first.info.run_id}," in week(frame, gate, *words)[1].info.gates[0].text
