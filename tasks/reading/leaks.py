@@ -72,13 +72,23 @@ def stop_leaks(
             "or under data.keep if they really are known before the outcome."
         )
     named = {name for names, _ in leaks for name in names}
-    for name in sorted(suspects.keys() - named, key=lambda name: (-suspects[name], name))[:5]:
+    _name_suspects(
+        {name: skill for name, skill in suspects.items() if name not in named}, column.name, keep, notes
+    )
+
+
+def _name_suspects(skills: dict[str, float], target: str, keep: list[str], notes: Notes) -> None:
+    strongest = sorted(skills, key=lambda name: (-skills[name], name))
+    for name in [name for name in strongest if name not in keep][:5]:
         notes.find(
             "suspicious_feature",
             name,
-            f'"{name}" alone explains about {suspects[name]:.0%} of the variation in "{column.name}". '
-            "If it is not known before the outcome, list it under data.ignore.",
+            f'"{name}" alone explains about {skills[name]:.0%} of the variation in "{target}". '
+            "If it is not known before the outcome, list it under data.ignore; if it is, under data.keep.",
         )
+    if kept := [name for name in strongest if name in keep]:
+        message = f'data.keep vouches for {quoted(kept)}, each of which alone explains most of "{target}".'
+        notes.find("strong_feature", None, message)
 
 
 def _merely_trends(values: pl.Series, levels: Ints, y: Array, times: Ints) -> bool:

@@ -36,6 +36,7 @@ FINDINGS: dict[str, Severity] = {
     "possible_time_series": "serious",
     "copies": "warning",
     "natural_repeats": "info",
+    "strong_feature": "info",
     "leak_kept": "serious",
     "suspicious_feature": "serious",
 }

@@ -10,7 +10,7 @@ from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.levels import MANY_LEVELS, kept_levels
 from foldwise.tasks.reading.copies import first_of_each
 from foldwise.tasks.reading.groups import find_group, suggest_group
-from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id, words_of
+from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
 from foldwise.tasks.reading.moments import moments_of
@@ -122,9 +122,8 @@ def _group_and_time(
         or moments_of(time, columns.values(), has_own_order).max() < 1
     ):
         raise FoldwiseError(
-            f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them.'
-            + " Its month and day count only if the rows are sorted by them."
-            * (words_of(time.name) == "year")
+            f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them. '
+            "Name a column of whole dates."
         )
     if spec.time is None:
         time = find_time(free, columns.values(), target, spec, has_own_order, notes)
@@ -168,7 +167,7 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
     if merged >= 0.01:
         message = (
             f"{has}. Catalogue models keep at most the {kept} commonest and merge the rest, which hold "
-            f"{merged:.0%} of its rows. To use them all, encode it in a pipeline of your own."
+            f"{merged:.0%} of its filled cells. To use them all, encode it in a pipeline of your own."
         )
         notes.find("merged_levels", name, message)
     elif column.distinct > MANY_LEVELS:

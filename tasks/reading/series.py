@@ -82,7 +82,7 @@ def order_rows(time: Column, columns: Collection[Column], has_own_order: bool, n
             "coarse_time",
             time.name,
             f'The rows do not follow their finer date columns within every "{time.name}", so splits fall only '
-            f"between {moments.max() + 1:,} periods. Sort the rows, or name a column of whole dates in data.time.",
+            f"between {moments.max() + 1:,} periods. For finer splits, name a column of whole dates in data.time.",
         )
     return moments
 

@@ -362,3 +362,9 @@ def test_a_date_in_parts_that_cannot_order_the_rows_is_named(load, rng, found):
     assert found(load(table.sample(frac=1, random_state=0)), "possible_time_series") == ["year"]
     with pytest.raises(FoldwiseError, match="missing in 1 row"):
         load(table.assign(year=[None, *[2021] * 249]))
+
+
+def test_keep_settles_a_suspicion_and_leaves_room_for_the_next(load, noise, rng, found):
+    hints = {f"h{at}": (noise["y"] == "yes") + pl.Series(rng.normal(size=200)) / 10 for at in range(6)}
+    dataset = load(noise.with_columns(**hints), keep=list(hints)[:5])
+    assert found(dataset, "suspicious_feature") == ["h5"] and found(dataset, "strong_feature")
