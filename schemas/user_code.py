@@ -28,13 +28,14 @@ def importable(folder: Path) -> Iterator[None]:
     """Modules found here are forgotten afterwards, so the next run sees edits and two specs cannot collide."""
     before = set(sys.modules)
     # A new list each time: a thread that is importing from the old one would skip an entry.
-    ours = f"{folder}/"  # spelled unlike an entry that is there already, which must stay
-    sys.path = [ours, *sys.path]
+    sys.path = [str(folder), *sys.path]
     importlib.invalidate_caches()
     try:
         yield
     finally:
-        sys.path = [entry for entry in sys.path if entry != ours]
+        path = sys.path.copy()
+        path.remove(str(folder))
+        sys.path = path
         for module in modules_in(folder):
             if module.__name__ not in before:
                 sys.modules.pop(module.__name__, None)

@@ -8,6 +8,7 @@ from foldwise.schemas.arrays import Array, Floats, Ints
 from foldwise.schemas.errors import ModelFailed
 from foldwise.tasks.fitting.learner import Learner, class_positions
 from foldwise.tasks.fitting.problem import Attempt
+from foldwise.tasks.stats.metrics import normalised
 
 _NEVER = float(np.finfo(np.float32).min)  # the decision value of a class that was not in the training set
 _LARGEST_ERROR = 1e75  # the variance of squared errors needs its fourth power
@@ -61,9 +62,8 @@ def _class_columns(attempt: Attempt, learner: Learner, given: Any) -> tuple[Floa
         raise ModelFailed(
             f"it gives {columns.shape[1]} scores for each row, but has learned {classes} classes."
         )
-    if probabilistic and raw.ndim == 2 and not sums_to_one:  # or log loss would reward raising every column
-        columns = columns.clip(min=1e-300)
-        columns /= columns.sum(axis=1, keepdims=True)
+    if probabilistic and raw.ndim == 2 and not sums_to_one:
+        columns = normalised(columns)
     return columns, probabilistic
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.schemas.arrays import Array, Floats, Ints
-from foldwise.tasks.stats.metrics import METRICS, Sample, Target
+from foldwise.tasks.stats.metrics import METRICS, Sample, Target, normalised
 
 _MOST_STEPS = 25  # XGBoost and LightGBM predict from the start for every step
 
@@ -30,7 +30,7 @@ def loss_by_round(booster: Any, matrix: Array, y: Array, classes: int) -> tuple[
     metric = METRICS["accuracy" if by_label else "log_loss" if classes else "mse"]
     steps, values = [], []
     for step, output in _stages(booster, matrix, "predict_proba" if by_probability else "predict"):
-        scores = output.astype(np.float64) if by_probability else None
+        scores = normalised(output.astype(np.float64)) if by_probability else None
         steps.append(step)
         values.append(
             metric(Sample(Target(classes), y, output, scores, by_probability, np.ones((1, len(y)))))[0]

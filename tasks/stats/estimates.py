@@ -18,7 +18,7 @@ from foldwise.tasks.stats.samples import sample_of, score_parts
 Row = dict[str, Any]
 ONE_CLASS = "the test rows hold only one class"
 WITHIN_PERIODS = (
-    "Measured within each period, so following the trend earns nothing, and shorter periods lower it. "
+    "Measured within each period, against that period's own mean, so shorter periods lower it. "
     "The column pooled in report.csv has it over all test rows."
 )
 UNDEFINED_WHEN = {

@@ -79,6 +79,12 @@ def ratio(top: Array, bottom: Array) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan), dtype=np.float64)
 
 
+def normalised(probabilities: Floats) -> Floats:
+    """Each row divided by its sum, or else log loss would reward raising every column."""
+    positive = probabilities.clip(min=1e-300)
+    return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+
+
 def mean_of_defined(values: Floats) -> Floats:
     """The mean along the first axis, without the NaNs; NaN where there is nothing else."""
     return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))

@@ -64,7 +64,7 @@ def read_diagnostics(
     )
     return [
         *(
-            _fit(model, labels if model in labels else squared, tiny)
+            _fit(model, labels if model in labels else squared, tiny, model in moved)
             for model in labels | squared
             if model != "baseline"
         ),
@@ -89,7 +89,7 @@ def _weighs_classes(model: ModelSpec) -> bool:
     )
 
 
-def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:
+def _fit(model: str, losses: dict[str, Losses], tiny: float, has_threshold: bool) -> Reading:
     best = min(losses, key=lambda name: losses[name].out_of_bag)
     loss, variance, training, unsteady = losses[model]
     gap = loss - losses[best].out_of_bag
@@ -112,6 +112,8 @@ def _fit(model: str, losses: dict[str, Losses], tiny: float) -> Reading:
         )
     else:
         label, text = "neither", "Its error is near the lowest here, and little of it is variance."
+    if has_threshold:
+        text += " This is by squared loss, since its threshold adds wrong labels on purpose."
     return Reading(model=model, topic="fit", label=label, text=text)
 
 

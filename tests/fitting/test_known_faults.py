@@ -375,5 +375,6 @@ def test_inflating_every_probability_does_not_beat_the_baseline(measure, table):
         "use": "lightgbm",
         "params": {"objective": "multiclassova", "is_unbalance": True, "n_estimators": 30},
     }
-    run = measure(noise, {"ova": ova}, QUICK | {"score.metrics": ["log_loss"]})
+    run = measure(noise, {"ova": ova}, QUICK | {"score.metrics": ["log_loss"], "bootstrap.rounds": 2})
+    assert run.diagnostics.filter(quantity="test_loss")["value"][-1] > np.log(3)
     assert run.row("ova", "log_loss")["estimate"] > np.log(3)

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -6,6 +8,7 @@ from polars.testing import assert_frame_equal
 from sklearn.dummy import DummyClassifier
 
 import foldwise
+from foldwise.schemas.user_code import importable
 
 QUICK = {"split.repeats": 1, "bootstrap.rounds": 0}
 SCRIPT = """
@@ -134,3 +137,11 @@ def test_compare_takes_a_stored_runs_design_from_its_folder(warm, table):
     assert foldwise.compare(run.run_dir).verdict == run.verdict
     with pytest.raises(foldwise.FoldwiseError, match="leave-one-out"):
         foldwise.compare(stored({"split.method": "loocv"}).run_dir / "scores.parquet")
+
+
+def test_loading_the_users_code_leaves_their_import_path_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", theirs := [*sys.path, str(tmp_path), f"{tmp_path}/"])
+    before = theirs.copy()
+    with importable(tmp_path):
+        assert sys.path[0] == str(tmp_path) and theirs == before  # another thread may be searching it
+    assert sys.path == before
