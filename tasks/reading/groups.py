@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import polars as pl
 
 from foldwise.schemas.arrays import Ints
 from foldwise.tasks.reading.copies import (
@@ -18,6 +19,7 @@ from foldwise.tasks.reading.table import Column, ranks
 from foldwise.tasks.stats.words import plural
 
 LARGEST_GROUP = 0.05  # of the rows
+MOST_BLANK = 0.05
 
 
 def find_group(ids: list[Column], notes: Notes) -> Column | None:
@@ -76,7 +78,7 @@ def tie_rows(
     notes: Notes,
 ) -> Ints | None:
     """A number for each row, shared by the rows that stay together; None if every row stands alone."""
-    groups = by_first_appearance(ranks(group.values)) if group else np.arange(len(target.values))
+    groups = _named_groups(group, notes) if group else np.arange(len(target.values))
     patterns = None if wanted is False else patterns_of(features)
     if patterns is not None:
         copies: Ints | None = as_copies(patterns)
@@ -87,6 +89,19 @@ def tie_rows(
         _report(patterns, copies, notes)
         groups = groups if copies is None else _joined(groups, by_first_appearance(copies))
     return groups if groups.max() + 1 < len(groups) else None
+
+
+def _named_groups(group: Column, notes: Notes) -> Ints:
+    ids = group.values
+    if (blank := ids.null_count()) > MOST_BLANK * len(ids):
+        message = (
+            f'"{group.name}" is missing in {plural(blank)} of {len(ids):,}, which are split freely, so the scores '
+            "may be too good. Fill it in, with an id of its own for a row that really stands alone."
+        )
+        notes.find("missing_group", group.name, message)
+    if ids.dtype == pl.String:  # "0013" and "13" are most likely one id, and joining two leaks nothing
+        ids = ids.str.to_lowercase().str.strip_chars_start("0")
+    return by_first_appearance(ranks(ids))
 
 
 def _are_copies(groups: Ints, patterns: Ints, columns: list[Column]) -> bool:

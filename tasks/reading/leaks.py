@@ -87,7 +87,7 @@ def _name_suspects(skills: dict[str, float], target: str, keep: list[str], notes
             "If it is not known before the outcome, list it under data.ignore; if it is, under data.keep.",
         )
     if kept := [name for name in strongest if name in keep]:
-        message = f'data.keep vouches for {quoted(kept)}, each of which alone explains most of "{target}".'
+        message = f'Most of "{target}" follows from a single feature that data.keep allows: {quoted(kept)}.'
         notes.find("strong_feature", None, message)
 
 

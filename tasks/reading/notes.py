@@ -30,6 +30,7 @@ FINDINGS: dict[str, Severity] = {
     "id_column": "info",
     "free_text": "info",
     "grouped_by_id": "warning",
+    "missing_group": "serious",
     "possible_group": "serious",
     "time_series": "warning",
     "coarse_time": "warning",

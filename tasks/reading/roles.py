@@ -54,7 +54,7 @@ def assign_roles(
         elif name not in spec.keep + spec.categorical and name in identifiers:
             ids[name] = identifiers[name]
 
-    free = [column for name, column in columns.items() if name not in roles and name not in spec.keep]
+    free = [column for name, column in columns.items() if name not in roles]
     # An id or a date that is no feature still says which rows belong together.
     ignored = [columns[name] for name in spec.ignore if name not in (spec.group, spec.time)]
     ignored_ids = {column.name: identifiers[column.name] for column in ignored if column.name in identifiers}
@@ -123,7 +123,7 @@ def _group_and_time(
     ):
         raise FoldwiseError(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them. '
-            "Name a column of whole dates."
+            "Name a column that orders the rows by itself."
         )
     if spec.time is None:
         time = find_time(free, columns.values(), target, spec, has_own_order, notes)
@@ -143,7 +143,11 @@ def _group_and_time(
         if not time:
             group = find_group([columns[name] for name in ids if ids[name].code == "id_column"], notes)
             for column in free:
-                if column.name not in ids and named_like_id(column.name) and column.distinct >= 5:
+                if (
+                    column.name not in ids
+                    and named_like_id(column.name)
+                    and 5 <= column.distinct < len(column.present)
+                ):
                     suggest_group(column, notes)
         if group:
             notes.choose("group", group.name, "it is an id that repeats")

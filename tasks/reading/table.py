@@ -112,4 +112,7 @@ def real_name(given: str, names: Collection[str], key: str) -> str:
     alike = [name for name in names if loosely(name) == loosely(given)]
     if len(alike) == 1:
         return alike[0]
-    raise FoldwiseError(f'data.{key} names "{given}", but there is no such column. {suggest(given, names)}')
+    gone = " If the table no longer has it, remove it there." * (key == "ignore")
+    raise FoldwiseError(
+        f'data.{key} names "{given}", but there is no such column. {suggest(given, names)}{gone}'
+    )

@@ -368,3 +368,18 @@ def test_keep_settles_a_suspicion_and_leaves_room_for_the_next(load, noise, rng,
     hints = {f"h{at}": (noise["y"] == "yes") + pl.Series(rng.normal(size=200)) / 10 for at in range(6)}
     dataset = load(noise.with_columns(**hints), keep=list(hints)[:5])
     assert found(dataset, "suspicious_feature") == ["h5"] and found(dataset, "strong_feature")
+
+
+def test_keep_does_not_settle_a_doubt_about_time_or_groups(load, series, noise, found):
+    assert found(load(series, keep=["day"]), "possible_time_series") == ["day"]
+    ids = noise.with_columns(patient_id=np.arange(200) // 4, order_id=np.arange(200))
+    assert found(load(ids, keep=["patient_id", "order_id"]), "possible_group") == ["patient_id"]
+
+
+def test_a_group_that_is_padded_stays_whole_and_one_that_goes_blank_is_named(load, noise, found):
+    padded = noise.with_columns(home=pl.Series([f"{at % 50:0{1 if at < 100 else 4}d}" for at in range(200)]))
+    dataset = load(padded, group="home")
+    assert list(dataset.groups) == list(np.arange(200) % 50) and not found(dataset, "missing_group")
+    assert found(load(padded.with_columns(pl.col("home").shift(40)), group="home"), "missing_group") == [
+        "home"
+    ]

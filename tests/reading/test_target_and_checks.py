@@ -168,7 +168,7 @@ def test_levels_that_occur_once_are_counted_as_merged(load, rng):
     levels = [f"k{i}" for i in range(20)] * 15 + [f"u{i}" for i in range(100)]
     findings = load({"c": levels, "x": rng.normal(size=400), "y": rng.normal(size=400)}).findings
     message = findings.filter(code="merged_levels")["message"].item()
-    assert "the 20 commonest" in message and "25% of its rows" in message
+    assert "the 20 commonest" in message and "25% of its filled cells" in message
 
 
 def test_a_marker_and_a_bound_match_a_float32_as_it_is_written(load, noise):
