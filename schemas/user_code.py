@@ -3,7 +3,7 @@
 import importlib
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -34,7 +34,8 @@ def importable(folder: Path) -> Iterator[None]:
         yield
     finally:
         path = sys.path.copy()
-        path.remove(str(folder))
+        with suppress(ValueError):  # the user's module may have replaced it
+            path.remove(str(folder))
         sys.path = path
         for module in modules_in(folder):
             if module.__name__ not in before:

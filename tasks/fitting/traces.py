@@ -32,11 +32,17 @@ def trace(attempt: Attempt, learner: Learner, split: Split, train: Ints, test: I
         return {}  # also when a stand-in or a wrapper was fitted in the ensemble's place
     if kind == "averaging":
         return _members(attempt, learner, test)
-    has_rounds = getattr(ensemble, "booster", None) != "gblinear"  # which keeps only its last weights
-    if kind == "boosting" and has_rounds and split.fold < CURVE_ROUNDS:
+    if kind == "boosting" and split.fold < CURVE_ROUNDS and _keeps_its_rounds(ensemble):
         steps, train_loss = _curve(attempt, learner, train)
         return {"steps": steps, "train_loss": train_loss, "test_loss": _curve(attempt, learner, test)[1]}
     return {}
+
+
+def _keeps_its_rounds(booster: Any) -> bool:
+    """DART rescales its earlier trees, and a linear booster has only its last weights."""
+    params = booster.get_params()
+    kinds = {value for key, value in params.items() if key.startswith("boost") and isinstance(value, str)}
+    return kinds.isdisjoint({"dart", "gblinear"}) and not params.get("rate_drop")
 
 
 def _learned(attempt: Attempt, learner: Learner, rows: Ints) -> tuple[Ints, Array]:

@@ -55,10 +55,8 @@ def _measured_alike(earlier: Spec, info: RunInfo, plan: Plan, metric: str) -> bo
     if then.method != now.method or (metric == "cost" and earlier.score.costs != plan.spec.score.costs):
         return False
     # In time order, the folds decide which rows are tested, and how far ahead.
-    if not now.in_time_order or (then.folds, earlier.split.test_size) == (
-        now.folds,
-        plan.spec.split.test_size,
-    ):
+    same_size = earlier.split.test_size == plan.spec.split.test_size
+    if not now.in_time_order or (then.folds == now.folds and same_size):
         return True
     asked_then, asked_now = info.given or {}, given_values(plan.given)
     if any(asked_then.get(key) != asked_now.get(key) for key in ("split.folds", "split.test_size")):

@@ -378,3 +378,15 @@ def test_inflating_every_probability_does_not_beat_the_baseline(measure, table):
     run = measure(noise, {"ova": ova}, QUICK | {"score.metrics": ["log_loss"], "bootstrap.rounds": 2})
     assert run.diagnostics.filter(quantity="test_loss")["value"][-1] > np.log(3)
     assert run.row("ova", "log_loss")["estimate"] > np.log(3)
+
+
+def test_a_booster_that_rewrites_its_rounds_gets_no_curve(measure, table):
+    kinds = [
+        ("lightgbm", "boosting_type", "dart"),
+        ("xgboost", "booster", "gblinear"),
+        ("lightgbm", "boosting", "gbdt"),
+    ]
+    models = {kind: {"use": use, "params": {key: kind, "n_estimators": 5}} for use, key, kind in kinds}
+    run = measure(table(classes=0), models, QUICK | {"bootstrap.rounds": 1})
+    assert not any(model.error for model in run.models.values())
+    assert set(run.diagnostics.filter(diagnostic="boosting")["model"]) == {"gbdt"}
