@@ -1,6 +1,7 @@
 """Rows that must stay on one side of a split: those of one id, and copies of one record."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,12 +15,21 @@ from foldwise.tasks.reading.copies import (
     report_copies,
     whole_copies,
 )
+from foldwise.tasks.reading.markers import blanked, markers_in
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Column, ranks
 from foldwise.tasks.stats.words import plural
 
 LARGEST_GROUP = 0.05  # of the rows
 MOST_BLANK = 0.05
+
+
+def as_ids(column: Column) -> Column:
+    """With one spelling for each. "0013" and "13" are most likely one id, and joining two leaks nothing."""
+    if column.values.dtype != pl.String:
+        return column
+    named = blanked(column.values, column.values.is_in(markers_in(column.present)))
+    return replace(column, values=named.str.to_lowercase().str.strip_chars_start("0"))
 
 
 def find_group(ids: list[Column], notes: Notes) -> Column | None:
@@ -96,11 +106,10 @@ def _named_groups(group: Column, notes: Notes) -> Ints:
     if (blank := ids.null_count()) > MOST_BLANK * len(ids):
         message = (
             f'"{group.name}" is missing in {plural(blank)} of {len(ids):,}, which are split freely, so the scores '
-            "may be too good. Fill it in, with an id of its own for a row that really stands alone."
+            "may be too good. Fill it in, with an id of its own for a row that really stands alone, "
+            "or set data.group = false if the rows need not stay together."
         )
         notes.find("missing_group", group.name, message)
-    if ids.dtype == pl.String:  # "0013" and "13" are most likely one id, and joining two leaks nothing
-        ids = ids.str.to_lowercase().str.strip_chars_start("0")
     return by_first_appearance(ranks(ids))
 
 

@@ -14,8 +14,10 @@ IN_RUNS = 0.75  # of the steps from one row to the next go the same way, in a ta
 _PERIOD = "year|yr|quarter|month|week|day|period"
 _TIME_NAME = re.compile(rf"(^| )({_PERIOD}|date|time|datetime|timestamp|ts|yearmonth)( |$)| at$")
 _CALENDAR = [(1800, 2100), (180_000, 210_100)]  # 2024 and 2024.25; 202401
-_STAMP_NAME = re.compile(r"(^| )(date|time|datetime|timestamp|ts)( |$)| at$")
-_UNIX = [(3e8 * per_second, 4e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9)]
+_STAMP_NAME = re.compile(r"(^| )(date|datetime|timestamp|ts)( |$)| at$")
+_FAR_FROM_1970 = 3e8  # ten years of Unix seconds
+# A column called a time may hold durations, so all of it must lie between 1979 and 2096.
+_UNIX = [(_FAR_FROM_1970 * per_second, 4e9 * per_second) for per_second in (1, 1e3, 1e6, 1e9)]
 _DAY_NAME = re.compile(r"(^| )date( |$)|^day$")
 _SPREADSHEET_DAYS = [(20_000, 60_000)]
 _PARTS = ("quarter", "month", "week", "day", "hour")
@@ -32,7 +34,9 @@ def tells_time(column: Column, has_own_order: bool) -> bool:
     """A date, or a number that stands for one. A year may only describe a row, so the rows' order must agree."""
     if column.kind != "numeric" or not _TIME_NAME.search(name := words_of(column.name)):
         return column.kind == "date"
-    if _STAMP_NAME.search(name) and _lies_within(column, _UNIX):
+    if _STAMP_NAME.search(name) and not _lies_within(column, [(-_FAR_FROM_1970, _FAR_FROM_1970)]):
+        return True
+    if "time" in name.split() and _lies_within(column, _UNIX):
         return True
     if _DAY_NAME.search(name) and _lies_within(column, _SPREADSHEET_DAYS):
         return True

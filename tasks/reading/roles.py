@@ -1,5 +1,6 @@
 """Which columns are features, which one is the group or the time, and why the others are left out."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.levels import MANY_LEVELS, kept_levels
 from foldwise.tasks.reading.copies import first_of_each
-from foldwise.tasks.reading.groups import find_group, suggest_group
+from foldwise.tasks.reading.groups import as_ids, find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
@@ -59,7 +60,9 @@ def assign_roles(
     ignored = [columns[name] for name in spec.ignore if name not in (spec.group, spec.time)]
     ignored_ids = {column.name: identifiers[column.name] for column in ignored if column.name in identifiers}
     free += [column for column in ignored if column.values.count() and not column.values.dtype.is_nested()]
-    group, time = _group_and_time(columns, free, ids | ignored_ids, target, spec, has_own_order, notes)
+    group, time = _group_and_time(
+        columns, free, ids | ignored_ids, identifiers, target, spec, has_own_order, notes
+    )
     if group:
         roles[group.name] = ("group", "rows that share a value stay on one side of every split")
     if time:
@@ -106,12 +109,14 @@ def _group_and_time(
     columns: dict[str, Column],
     free: list[Column],
     ids: dict[str, Identifier],
+    identifiers: dict[str, Identifier],
     target: Target,
     spec: DataSpec,
     has_own_order: bool,
     notes: Notes,
 ) -> tuple[Column | None, Column | None]:
     group, time = (columns[name] if name else None for name in (spec.group, spec.time))
+    group = group and as_ids(group)
     if group and (group.values.dtype.is_nested() or group.distinct < 2):
         raise FoldwiseError(
             f'data.group needs at least two groups, but "{group.name}" does not hold two labels.'
@@ -141,19 +146,29 @@ def _group_and_time(
     if spec.group is None:
         reason = "the rows are split by time" if time else "no id repeats in small groups"
         if not time:
-            group = find_group([columns[name] for name in ids if ids[name].code == "id_column"], notes)
-            for column in free:
-                if (
-                    column.name not in ids
-                    and named_like_id(column.name)
-                    and 5 <= column.distinct < len(column.present)
-                ):
-                    suggest_group(column, notes)
+            group = _infer_group(columns, free, ids, identifiers, notes)
         if group:
             notes.choose("group", group.name, "it is an id that repeats")
         elif not notes.has("possible_group"):
             notes.found_none("group", reason)
     return group, time
+
+
+def _infer_group(
+    columns: dict[str, Column],
+    free: list[Column],
+    ids: Collection[str],
+    identifiers: dict[str, Identifier],
+    notes: Notes,
+) -> Column | None:
+    """Only one of the `ids`, which are no features, can become the group. Any other id that repeats is named."""
+    is_id = {name for name, identifier in identifiers.items() if identifier.code == "id_column"}
+    group = find_group([as_ids(columns[name]) for name in ids if name in is_id], notes)
+    for column in free:
+        looks_like_id = column.name not in ids and (column.name in is_id or named_like_id(column.name))
+        if looks_like_id and 5 <= (spelled := as_ids(column)).distinct < len(spelled.present):
+            suggest_group(column, notes)
+    return group
 
 
 def _is_constant(column: Column) -> bool:

@@ -252,6 +252,8 @@ def test_shops_by_day_are_a_time_series_though_the_shops_differ_most(load, rng):
         ("date", 2000 + np.arange(200) / 12),
         ("OrderDate", 45_000 + np.arange(200)),
         ("created_at", 1_700_000_000_000 + 86_400_000 * np.arange(200)),
+        ("date", 86_400_000 * 30 * (np.arange(200) - 50)),
+        ("event_time", 1_700_000_000 + 3600 * np.arange(200)),
         ("week", np.arange(200) // 2),
         ("when", [f"{1950 + at // 4}Q{1 + at % 4}" for at in range(200)]),
         ("when", [f"Q{1 + at % 4} {1950 + at // 4}" for at in range(200)]),
@@ -383,3 +385,11 @@ def test_a_group_that_is_padded_stays_whole_and_one_that_goes_blank_is_named(loa
     assert found(load(padded.with_columns(pl.col("home").shift(40)), group="home"), "missing_group") == [
         "home"
     ]
+
+
+def test_an_id_is_judged_in_one_spelling_and_by_its_values(load, noise, found):
+    twice = pl.Series([f"{form}{at}" for form in ("p", "P") for at in range(100)])
+    assert list(load(noise.with_columns(patient_id=twice)).groups) == [*range(100)] * 2
+    assert found(load(noise.with_columns(g=twice.scatter(range(40), "NA")), group="g"), "missing_group")
+    emails = noise.with_columns(email=pl.Series([f"u{at % 190}@example.org" for at in range(200)]))
+    assert found(load(emails, keep=["email"]), "possible_group") == ["email"]
