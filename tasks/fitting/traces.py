@@ -41,8 +41,11 @@ def trace(attempt: Attempt, learner: Learner, split: Split, train: Ints, test: I
 def _keeps_its_rounds(booster: Any) -> bool:
     """DART rescales its earlier trees, and a linear booster has only its last weights."""
     params = booster.get_params()
-    kinds = {value for key, value in params.items() if key.startswith("boost") and isinstance(value, str)}
-    return kinds.isdisjoint({"dart", "gblinear"}) and not params.get("rate_drop")
+    kinds = {
+        value.lower() for key, value in params.items() if key.startswith("boost") and isinstance(value, str)
+    }
+    drops = params.get("rate_drop")  # which alone turns DART on in XGBoost 3.4
+    return kinds.isdisjoint({"dart", "gblinear"}) and not drops
 
 
 def _learned(attempt: Attempt, learner: Learner, rows: Ints) -> tuple[Ints, Array]:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
@@ -115,4 +116,4 @@ def _first_paragraph(message: object) -> str:
     text = re.sub(
         r"^\[\d\d:\d\d:\d\d\] ", "", str(message).strip()
     )  # XGBoost's clock would make each one new
-    return " ".join(text.split("\n\n")[0].split())[:400]
+    return shorten(text.split("\n\n")[0], 400, placeholder=" ...")

@@ -382,7 +382,7 @@ def test_inflating_every_probability_does_not_beat_the_baseline(measure, table):
 
 def test_a_booster_that_rewrites_its_rounds_gets_no_curve(measure, table):
     kinds = [
-        ("lightgbm", "boosting_type", "dart"),
+        ("lightgbm", "boosting_type", "DART"),
         ("xgboost", "booster", "gblinear"),
         ("lightgbm", "boosting", "gbdt"),
     ]
