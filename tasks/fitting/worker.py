@@ -113,7 +113,6 @@ def _guarded(recipe: Recipe) -> Iterator[set[str]]:
 
 
 def _first_paragraph(message: object) -> str:
-    text = re.sub(
-        r"^\[\d\d:\d\d:\d\d\] ", "", str(message).strip()
-    )  # XGBoost's clock would make each one new
+    # XGBoost starts each warning with the time, which would make each one new.
+    text = re.sub(r"^\[\d\d:\d\d:\d\d\] ", "", str(message).strip())
     return shorten(text.split("\n\n")[0], 400, placeholder=" ...")

@@ -60,16 +60,14 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
     target = read_target(labels, spec, notes)
     has_own_order = frame is not None or spec.query is None
     roles = assign_roles(columns, target, spec, has_own_order, notes)
+    groups = times = None
     if roles.time:
-        groups, times = None, order_rows(roles.time, columns.values(), has_own_order, notes)
-        consequence = "They share their time, so they leak nothing, but each one counts in the scores."
+        times = order_rows(roles.time, columns.values(), has_own_order, notes)
         if spec.copies is not False:
+            consequence = "They share their time, so they leak nothing, but each one counts in the scores."
             report_copies(whole_copies([*roles.features, roles.time, labels]), consequence, notes)
     else:
-        groups, times = (
-            tie_rows(columns.values(), roles.features, labels, roles.group, spec.copies, notes),
-            None,
-        )
+        groups = tie_rows(columns.values(), roles.features, labels, roles.group, spec.copies, notes)
     stop_leaks(roles.features, labels, target, groups, times, spec.keep, notes)
     return Dataset(
         name=name,

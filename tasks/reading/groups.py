@@ -92,12 +92,16 @@ def tie_rows(
     patterns = None if wanted is False else patterns_of(features)
     if patterns is not None:
         copies: Ints | None = as_copies(patterns)
-        if wanted is None and _are_copies(groups, patterns, [*features, target]):
+        tied = _with_copies(groups, copies)
+        if wanted is None and not _is_chained(groups, tied) and beyond_chance([*features, target], patterns):
             notes.choose("copies", True, "chance does not explain the identical rows")
-        elif wanted is None and (copies := whole_copies(columns)) is None:
-            notes.found_none("copies", "chance explains the identical rows")
+        elif wanted is None:
+            copies = whole_copies(columns)
+            tied = _with_copies(groups, copies)
+            if copies is None:
+                notes.found_none("copies", "chance explains the identical rows")
         _report(patterns, copies, notes)
-        groups = groups if copies is None else _joined(groups, by_first_appearance(copies))
+        groups = tied
     return groups if groups.max() + 1 < len(groups) else None
 
 
@@ -113,11 +117,14 @@ def _named_groups(group: Column, notes: Notes) -> Ints:
     return by_first_appearance(ranks(ids))
 
 
-def _are_copies(groups: Ints, patterns: Ints, columns: list[Column]) -> bool:
-    # Real copies join a group to its twin. Rows that chain many groups together are merely alike.
-    largest = np.bincount(_joined(groups, by_first_appearance(as_copies(patterns)))).max()
-    chained = largest > max(LARGEST_GROUP * len(groups), 4 * np.bincount(groups).max(), NATURAL_ROWS)
-    return not chained and beyond_chance(columns, patterns)
+def _with_copies(groups: Ints, copies: Ints | None) -> Ints:
+    return groups if copies is None else _joined(groups, by_first_appearance(copies))
+
+
+def _is_chained(groups: Ints, tied: Ints) -> bool:
+    """Real copies join a group to its twin. Rows that chain many groups together are merely alike."""
+    most = max(LARGEST_GROUP * len(groups), 4 * np.bincount(groups).max(), NATURAL_ROWS)
+    return bool(np.bincount(tied).max() > most)
 
 
 def _report(patterns: Ints, copies: Ints | None, notes: Notes) -> None:

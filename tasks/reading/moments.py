@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,9 +22,17 @@ _UNIX = [(_FAR_FROM_1970 * per_second, 4e9 * per_second) for per_second in (1, 1
 _DAY_NAME = re.compile(r"(^| )date( |$)|^day$")
 _SPREADSHEET_DAYS = [(20_000, 60_000)]
 _PARTS = ("quarter", "month", "week", "day", "hour")
-_MONTHS = {
-    name: str(at) for at, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), 1)
-}
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = {name: str(at) for at, name in enumerate(_MONTH_NAMES, start=1)}
+
+
+class Moments(NamedTuple):
+    followed: Ints  # the finest ranks that the rows follow within every year, and so are safe to split by
+    finest: Ints
+
+    @property
+    def are_coarse(self) -> bool:
+        return bool(self.followed.max() < self.finest.max())
 
 
 def _lies_within(column: Column, spans: Sequence[tuple[float, float]]) -> bool:
@@ -53,7 +62,7 @@ def in_order(moments: Ints, share: float) -> bool:
     return bool(max((steps > 0).sum(), (steps < 0).sum()) >= share * np.count_nonzero(steps))
 
 
-def refinements(time: Column, columns: Iterable[Column]) -> list[Ints]:
+def _refinements(time: Column, columns: Iterable[Column]) -> list[Ints]:
     """Ranks in time, coarsest first: for a year, with one more of its month, day and hour each time."""
     if words_of(time.name) != "year":
         return [ranks(time.values)]
@@ -75,16 +84,12 @@ def _as_numbers(part: pl.Series) -> pl.Series:
     return part if part.dtype.is_numeric() else part.clear()
 
 
-def moments_of(time: Column, columns: Iterable[Column], has_own_order: bool) -> Ints:
-    """The finest ranks that the rows follow within every year.
-
-    Where they disagree, the parts may be of a fiscal year, an ISO week or a day of the week, and would put the
-    future first.
-    """
-    coarsest, *finer = refinements(time, columns)
+def moments_of(time: Column, columns: Iterable[Column], has_own_order: bool) -> Moments:
+    """Where the rows disagree with a date's parts, those may be of a fiscal year, an ISO week or a weekday."""
+    coarsest, *finer = every = _refinements(time, columns)
     may_fall = coarsest[-1] <= coarsest[0]
     for moments in reversed(finer) if has_own_order else ():
         steps = np.diff(moments)[np.diff(coarsest) == 0]
         if (steps >= 0).all() or (may_fall and (steps <= 0).all()):
-            return moments
-    return coarsest
+            return Moments(moments, every[-1])
+    return Moments(coarsest, every[-1])

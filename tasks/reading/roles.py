@@ -1,6 +1,5 @@
 """Which columns are features, which one is the group or the time, and why the others are left out."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,7 +39,7 @@ def assign_roles(
     )
     roles[spec.target] = ("target", None)
     identifiers = _identifiers(columns, has_own_order)
-    ids: dict[str, Identifier] = {}
+    ids: list[str] = []
     for name, column in columns.items():
         if name in roles or name in (spec.group, spec.time):
             continue
@@ -53,15 +52,15 @@ def assign_roles(
                 "nested_column", name, f'Column "{name}" holds lists or objects, so it is not a feature.'
             )
         elif name not in spec.keep + spec.categorical and name in identifiers:
-            ids[name] = identifiers[name]
+            ids.append(name)
 
     free = [column for name, column in columns.items() if name not in roles]
     # An id or a date that is no feature still says which rows belong together.
     ignored = [columns[name] for name in spec.ignore if name not in (spec.group, spec.time)]
-    ignored_ids = {column.name: identifiers[column.name] for column in ignored if column.name in identifiers}
+    ignored_ids = [column.name for column in ignored if column.name in identifiers]
     free += [column for column in ignored if column.values.count() and not column.values.dtype.is_nested()]
     group, time = _group_and_time(
-        columns, free, ids | ignored_ids, identifiers, target, spec, has_own_order, notes
+        columns, free, ids + ignored_ids, identifiers, target, spec, has_own_order, notes
     )
     if group:
         roles[group.name] = ("group", "rows that share a value stay on one side of every split")
@@ -69,10 +68,12 @@ def assign_roles(
         roles[time.name] = ("time", "models train on the past and are tested on the future")
     if left_out := [name for name in ids if name not in roles]:
         for name in left_out:
-            roles[name] = ("ignored", ids[name].reason)
-            message = f'Column "{name}" {ids[name].reason}, so it is no feature unless data.keep lists it.'
-            notes.find(ids[name].code, name, message)
-        reasons = "; ".join(f'"{name}" {ids[name].reason}' for name in left_out[:8])
+            roles[name] = ("ignored", identifiers[name].reason)
+            message = (
+                f'Column "{name}" {identifiers[name].reason}, so it is no feature unless data.keep lists it.'
+            )
+            notes.find(identifiers[name].code, name, message)
+        reasons = "; ".join(f'"{name}" {identifiers[name].reason}' for name in left_out[:8])
         notes.choose("ignore", spec.ignore + left_out, reasons)
 
     features = [column for name, column in columns.items() if name not in roles]
@@ -108,7 +109,7 @@ def _identifiers(columns: dict[str, Column], has_own_order: bool) -> dict[str, I
 def _group_and_time(
     columns: dict[str, Column],
     free: list[Column],
-    ids: dict[str, Identifier],
+    ids: list[str],
     identifiers: dict[str, Identifier],
     target: Target,
     spec: DataSpec,
@@ -124,7 +125,7 @@ def _group_and_time(
     if time and (
         time.kind == "categorical"
         or not time.distinct
-        or moments_of(time, columns.values(), has_own_order).max() < 1
+        or moments_of(time, columns.values(), has_own_order).followed.max() < 1
     ):
         raise FoldwiseError(
             f'data.time needs at least two dates or numbers, but "{time.name}" does not hold them. '
@@ -157,7 +158,7 @@ def _group_and_time(
 def _infer_group(
     columns: dict[str, Column],
     free: list[Column],
-    ids: Collection[str],
+    ids: list[str],
     identifiers: dict[str, Identifier],
     notes: Notes,
 ) -> Column | None:
@@ -202,7 +203,7 @@ def _report_oddities(column: Column, spec: DataSpec, notes: Notes) -> None:
 
 
 def _kept_and_merged(column: Column) -> tuple[int, float]:
-    """How many levels get a column of their own, and the share of the rows that the others hold."""
+    """How many levels get a column of their own, and the share of the filled cells that the others hold."""
     counts = column.present.unique_counts().to_numpy()
     kept = kept_levels(counts, len(column.values))
     return int(kept.sum()), float(counts[~kept].sum() / counts.sum())

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.schemas.arrays import Floats, Ints
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.tasks.reading.labels import Target
-from foldwise.tasks.reading.moments import in_order, moments_of, refinements, tells_time
+from foldwise.tasks.reading.moments import in_order, moments_of, tells_time
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.table import Column
 
@@ -48,10 +48,11 @@ def find_time(
         if _BIRTH.search(column.name) or not column.distinct or not tells_time(column, has_own_order):
             continue
         moments = moments_of(column, columns, has_own_order)
-        if correlation := autocorrelation(moments, target) or autocorrelation(
-            refinements(column, columns)[-1], target
-        ):
-            found.append((obstacle(column, moments), correlation, column.name, column))
+        correlation = autocorrelation(moments.followed, target)
+        if not correlation and moments.are_coarse:
+            correlation = autocorrelation(moments.finest, target)
+        if correlation:
+            found.append((obstacle(column, moments.followed), correlation, column.name, column))
     if not found:
         return None
     why_not, correlation, name, column = max(
@@ -79,14 +80,15 @@ def find_time(
 
 def order_rows(time: Column, columns: Collection[Column], has_own_order: bool, notes: Notes) -> Ints:
     moments = moments_of(time, columns, has_own_order)
-    if moments.max() < refinements(time, columns)[-1].max():
+    if moments.are_coarse:
         notes.find(
             "coarse_time",
             time.name,
             f'The rows do not follow their finer date columns within every "{time.name}", so splits fall only '
-            f"between {moments.max() + 1:,} periods. For finer splits, name a column of whole dates in data.time.",
+            f"between {moments.followed.max() + 1:,} periods. "
+            "For finer splits, name a column of whole dates in data.time.",
         )
-    return moments
+    return moments.followed
 
 
 def autocorrelation(moments: Ints, target: Target) -> float:

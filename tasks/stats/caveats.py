@@ -12,7 +12,7 @@ RECALL_ALONE = (
 )
 
 
-def caveats(standing: Standing, corrected: float) -> list[str]:
+def caveats(standing: Standing, detectable: float, corrected: float) -> list[str]:
     """Most important first."""
     contest = standing.contest
     return [
@@ -20,7 +20,7 @@ def caveats(standing: Standing, corrected: float) -> list[str]:
         *[RECALL_ALONE] * (contest.metric == "recall" and contest in standing.flag_all),
         *_test_notes(standing),
         *_equivalence_notes(standing),
-        *_power_notes(standing, detectable_gap(standing)),
+        *_power_notes(standing, detectable),
         *_optimism_notes(standing, corrected),
     ]
 

@@ -90,10 +90,10 @@ def _estimate(evidence: Evidence, name: str, folds: Floats, pooled: float) -> tu
     if evidence.design.method == "loocv":
         biased = ", which biases this score low" if needs == "scores" else ""
         return pooled, f"Pooled over all rows left out{biased}."
-    if name == "r2" and evidence.design.method == "time" and not undefined and pooled - folds.mean() > 0.1:
-        return float(folds.mean()), WITHIN_PERIODS
     if not undefined:
-        return float(folds.mean()), None
+        mean = float(folds.mean())
+        hides_a_trend = name == "r2" and evidence.design.method == "time" and pooled - mean > 0.1
+        return mean, WITHIN_PERIODS if hides_a_trend else None
     where = f"Undefined in {undefined} of {len(folds)} splits, where {reason}"
     if evidence.design.folds > 1 and (needs == "counts" or undefined == len(folds)):
         return pooled, f"{where}; pooled over each repeat instead."

@@ -27,7 +27,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     return Conclusion(
         verdict=_verdict(standing),
         recommendation=switching or first or recommend(standing),
-        notes=[*filter(None, [switching and first]), *caveats(standing, corrected)],
+        notes=[*filter(None, [switching and first]), *caveats(standing, detectable, corrected)],
         leader=standing.leader,
         winner=standing.winner,
         at_chance=sorted(standing.at_chance),
