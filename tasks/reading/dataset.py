@@ -65,7 +65,8 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
         times = order_rows(roles.time, columns.values(), has_own_order, notes)
         if spec.copies is not False:
             consequence = "They share their time, so they leak nothing, but each one counts in the scores."
-            report_copies(whole_copies([*roles.features, roles.time, labels]), consequence, notes)
+            record = {column.name: column for column in (*roles.features, roles.time, labels)}
+            report_copies(whole_copies(record.values()), consequence, notes)
     else:
         groups = tie_rows(columns.values(), roles.features, labels, roles.group, spec.copies, notes)
     stop_leaks(roles.features, labels, target, groups, times, spec.keep, notes)
@@ -100,6 +101,11 @@ def _with_real_names(spec: DataSpec, names: Collection[str]) -> DataSpec:
     spec = spec.model_copy(update=update)
     if both := set(spec.ignore) & set(spec.keep):
         raise FoldwiseError(f'"{min(both)}" is under both data.ignore and data.keep. Choose one.')
+    if spec.group in spec.keep:
+        raise FoldwiseError(
+            f'"{spec.group}" is data.group, so no model is tested on a value of it that it has seen. '
+            "Take it out of data.keep."
+        )
     for key, taken in (("ignore", spec.ignore), ("group", [spec.group]), ("time", [spec.time])):
         if spec.target in taken:
             raise FoldwiseError(f'"{spec.target}" is the target, so data.{key} cannot name it too.')

@@ -64,8 +64,10 @@ def assign_roles(
     )
     if group:
         roles[group.name] = ("group", "rows that share a value stay on one side of every split")
+    kept_time = time.name if time and time.name in spec.keep else None
     if time:
-        roles[time.name] = ("time", "models train on the past and are tested on the future")
+        too = "; data.keep makes it a feature too" if kept_time else ""
+        roles[time.name] = ("time", f"models train on the past and are tested on the future{too}")
     if left_out := [name for name in ids if name not in roles]:
         for name in left_out:
             roles[name] = ("ignored", identifiers[name].reason)
@@ -76,7 +78,7 @@ def assign_roles(
         reasons = "; ".join(f'"{name}" {identifiers[name].reason}' for name in left_out[:8])
         notes.choose("ignore", spec.ignore + left_out, reasons)
 
-    features = [column for name, column in columns.items() if name not in roles]
+    features = [column for name, column in columns.items() if name not in roles or name == kept_time]
     if all(_is_constant(column) for column in features):
         why = "".join(f' "{name}" {reason}.' for name, (_, reason) in list(roles.items())[:8] if name in ids)
         advice = " List a column under data.keep to use it anyway." if why else ""

@@ -38,8 +38,6 @@ def find_time(
             return "the rows are not all in that order"
         if spec.group:
             return "data.group is set"
-        if column.name in spec.keep:
-            return "data.keep makes it a feature"
         # It may be ignored because it records the outcome, and no row order speaks for it.
         return "it is listed under data.ignore" if column.name in spec.ignore and not has_own_order else None
 

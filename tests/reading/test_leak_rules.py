@@ -372,8 +372,15 @@ def test_keep_settles_a_suspicion_and_leaves_room_for_the_next(load, noise, rng,
     assert found(dataset, "suspicious_feature") == ["h5"] and found(dataset, "strong_feature")
 
 
-def test_keep_does_not_settle_a_doubt_about_time_or_groups(load, series, noise, found):
-    assert found(load(series, keep=["day"]), "possible_time_series") == ["day"]
+def test_a_kept_date_is_a_feature_and_still_orders_the_splits(load, series):
+    for dataset in (load(series, keep=["day"]), load(series, keep=["day"], time="day")):
+        assert dataset.spec.time == "day" and "day" in dataset.features.columns
+    assert "day" not in load(series).features.columns
+    with pytest.raises(FoldwiseError, match=r"Take it out of data\.keep"):
+        load(series, keep=["day"], group="day")
+
+
+def test_keep_does_not_settle_a_doubt_about_groups(load, noise, found):
     ids = noise.with_columns(patient_id=np.arange(200) // 4, order_id=np.arange(200))
     assert found(load(ids, keep=["patient_id", "order_id"]), "possible_group") == ["patient_id"]
 
