@@ -12,6 +12,7 @@ from foldwise.tasks.render.text import plain
 from foldwise.tasks.runs.folder import read_frame
 from foldwise.tasks.runs.history import SHOWN_RUNS, Past, comparable_runs, stored_runs
 from foldwise.tasks.stats.metrics import METRICS
+from foldwise.tasks.stats.words import plural
 
 
 def print_models() -> None:
@@ -67,7 +68,7 @@ def print_history(studies: list[Path], metrics: list[str] | None) -> None:
         runs = list(comparable_runs(study, last.task, last.target, last.positive))
         others = len(all_runs) - len(runs)
         left_out = f" Not shown: {others} with another target or positive class." * bool(others)
-        print(f"{last.name}: {len(runs)} run{'s' * (len(runs) != 1)}.{left_out}")
+        print(f"{last.name}: {plural(len(runs), 'run')}.{left_out}")
         runs = runs[:SHOWN_RUNS][::-1]
         for run in runs:
             gates = "" if not run.info.gates else " Gates passed." if run.info.passed else " A gate FAILED."

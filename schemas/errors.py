@@ -16,8 +16,12 @@ class WrongTask(FoldwiseError):
     """A classifier for a regression, or the reverse."""
 
 
-class ModelFailed(Exception):
-    """One model could not be fitted. The run goes on without it."""
+class TaskFailed(Exception):
+    """Turns one task red in Prefect. The run goes on."""
+
+
+class ModelFailed(TaskFailed):
+    """One model could not be fitted."""
 
 
 class Cancelled(Exception):

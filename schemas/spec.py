@@ -11,6 +11,8 @@ from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import suggest
 from foldwise.schemas.section import Section
 
+BASELINE = "baseline"  # the model that ignores the features, which every run has
+
 Method = Literal["stratified_kfold", "kfold", "holdout", "loocv", "five_by_two", "time"]
 Test = Literal[
     "calibrated_t", "guarded_t", "corrected_t", "paired_t", "five_by_two_t", "five_by_two_f",
@@ -135,6 +137,11 @@ class Spec(Section):
     @property
     def cache_dir(self) -> Path:
         return anchor(self.run.cache_dir or self.out / ".cache", self.folder)
+
+    @property
+    def is_table_of_a_batch(self) -> bool:
+        """Only a batch's tables have names of their own."""
+        return bool(self.data and self.data.name)
 
     def per_table(self) -> list["Spec"]:
         """In a batch, each table is a study of its own, with its own history and gates."""

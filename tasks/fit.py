@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.errors import FoldwiseError, ModelFailed
 from foldwise.schemas.fitted import FittedModel
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.fitting.dispatch import dispatch
 from foldwise.tasks.fitting.gather import failed_model, fitted_model
 from foldwise.tasks.fitting.jobs import ModelJobs
@@ -42,9 +43,9 @@ def fit_models(dataset: Dataset, plan: Plan, pool: Pool, table: object = None) -
                     models[name] = fit_model(name, jobs, dataset, plan, tick)
                 except ModelFailed:
                     models[name] = failed_model(name, jobs, dataset, plan.splits)
-        contestants = [models[name] for name in plan.recipes if name != "baseline"] or [models["baseline"]]
+        contestants = [models[name] for name in plan.recipes if name != BASELINE] or [models[BASELINE]]
         # With gates, the run goes on with the baseline alone, so that they fail and raise their alert.
-        if all(model.error for model in contestants) and (not plan.spec.gates or models["baseline"].error):
+        if all(model.error for model in contestants) and (not plan.spec.gates or models[BASELINE].error):
             errors = "".join(f"\n  {model.name}: {model.error}" for model in contestants)
             raise FoldwiseError(f"Every model failed, so there is nothing to report.{errors}")
         yield [models[name] for name in plan.recipes]

@@ -4,22 +4,39 @@ from collections.abc import Iterator
 
 from foldwise.schemas.conclusion import Conclusion
 from foldwise.schemas.dataset import Dataset
-from foldwise.schemas.errors import FoldwiseError
+from foldwise.schemas.errors import FoldwiseError, TaskFailed
 from foldwise.schemas.frames import DataFrame, Report
 from foldwise.schemas.result import GateResult
-from foldwise.schemas.spec import Gate
+from foldwise.schemas.spec import BASELINE, Gate
 from foldwise.tasks.fitting.plan import Plan
 from foldwise.tasks.runs.standard import find_standard
 from foldwise.tasks.stats.metrics import METRICS
-from foldwise.tasks.stats.standings import BASELINE
 from foldwise.tasks.stats.words import number
 from foldwise.tasks.tracking import log, task
 
 _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
 
 
-@task("gate", after="report")
+class GatesFailed(TaskFailed):
+    def __init__(self, results: list[GateResult]) -> None:
+        self.results = results
+
+    def __str__(self) -> str:
+        return " ".join(result.text for result in self.results if not result.passed)
+
+
 def check_gates(
+    report: DataFrame[Report], conclusion: Conclusion, dataset: Dataset, plan: Plan
+) -> list[GateResult]:
+    """A failed gate fails its task, and the report is still written."""
+    try:
+        return _gate(report, conclusion, dataset, plan)
+    except GatesFailed as failed:
+        return failed.results
+
+
+@task("gate", after="report")
+def _gate(
     report: DataFrame[Report], conclusion: Conclusion, dataset: Dataset, plan: Plan
 ) -> list[GateResult]:
     results = []
@@ -28,6 +45,8 @@ def check_gates(
         for passed, text in _judge(gate, metric, report, conclusion, dataset, plan):
             results.append(GateResult(model=gate.model, metric=metric, passed=passed, text=text))
             log(f"{'Passed' if passed else 'Failed'}: {text}")
+    if not all(result.passed for result in results):
+        raise GatesFailed(results)
     return results
 
 

@@ -16,7 +16,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from foldwise.schemas.errors import Cancelled, FoldwiseError, ModelFailed, SourceUnavailable
+from foldwise.schemas.errors import Cancelled, FoldwiseError, SourceUnavailable, TaskFailed
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -95,8 +95,8 @@ def _producers(values: list[object]) -> list[Any]:
 
 
 def _without_our_traceback(record: logging.LogRecord) -> bool:
-    """Bad input and a failed model have been put into words already."""
-    if record.exc_info and isinstance(record.exc_info[1], FoldwiseError | ModelFailed):
+    """Bad input, a failed model and a failed gate have been put into words already."""
+    if record.exc_info and isinstance(record.exc_info[1], FoldwiseError | TaskFailed):
         record.exc_info = None
     return True
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from foldwise.schemas.dataset import Choice, Dataset
 from foldwise.schemas.errors import FoldwiseError
-from foldwise.schemas.spec import ModelSpec
+from foldwise.schemas.spec import BASELINE, ModelSpec
 from foldwise.tasks.fitting.catalogue import CATALOGUE, default_members, default_roster, for_task
 
 SMOOTHING = 0.1
@@ -35,13 +35,13 @@ def choose_models(given: dict[str, ModelSpec], dataset: Dataset) -> tuple[dict[s
 
 def _spelled_out(given: dict[str, ModelSpec], classification: bool) -> dict[str, ModelSpec]:
     """The default roster when none is given, `all` spelled out, and always the baseline."""
-    if given.get("baseline", ModelSpec()).use not in (None, "baseline"):
+    if given.get(BASELINE, ModelSpec()).use not in (None, BASELINE):
         raise FoldwiseError("models.baseline: that name is kept for the model that ignores the features.")
     added = [] if given else default_roster(classification)
     if given.get("all") == ModelSpec():
         given = {name: model for name, model in given.items() if name != "all"}
         added = for_task([name for name, entry in CATALOGUE.items() if entry.installed], classification)
-    return {name: ModelSpec() for name in ["baseline", *added]} | given
+    return {name: ModelSpec() for name in [BASELINE, *added]} | given
 
 
 def _smoothing(models: dict[str, ModelSpec], dataset: Dataset) -> Iterator[Setting]:

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from foldwise.schemas.arrays import Array, Ints
 from foldwise.schemas.errors import ModelFailed
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.fitting.early_stopping import fit_stopping_early, stops_early
 from foldwise.tasks.fitting.features import Preparation
 from foldwise.tasks.fitting.problem import Attempt, Problem
@@ -51,7 +52,7 @@ def fit(attempt: Attempt, params: dict[str, Any], train: Ints) -> Learner:
     if recipe.own:
         return _fit_own(attempt, estimator, train, known)
 
-    inputs = _no_features if recipe.use == "baseline" else Preparation(problem.features, train, recipe.inputs)
+    inputs = _no_features if recipe.use == BASELINE else Preparation(problem.features, train, recipe.inputs)
     y = coded_target(problem, known)
     if isinstance(weights := getattr(estimator, "class_weight", None), dict):
         estimator.class_weight = {i: weights.get(problem.classes[c], 1) for i, c in enumerate(known)}

@@ -9,7 +9,7 @@ from foldwise.tasks.stats.metrics import METRICS
 
 
 def _is_foreign(metric: str | None, dataset: Dataset) -> bool:
-    return metric in METRICS and (METRICS[metric].needs == "values") == bool(dataset.classes)
+    return metric in METRICS and not METRICS[metric].suits(bool(dataset.classes))
 
 
 def _skip(key: str, dataset: Dataset, changes_a_gate: bool = False) -> Choice:
@@ -54,3 +54,16 @@ def without_models(spec: Spec, skipped: Collection[str], dataset: Dataset) -> tu
             gates.append(gate)
     models = {name: model for name, model in spec.models.items() if name not in skipped}
     return spec.model_copy(update={"models": models, "compare": compare, "gates": gates}), choices
+
+
+def without_thresholds(spec: Spec, dataset: Dataset) -> tuple[Spec, list[Choice]]:
+    """Only two classes have one. A stray third label must not change a model that a gate judges."""
+    models, choices = dict(spec.models), []
+    for name, model in spec.models.items():
+        is_gated = any(gate.model == name for gate in spec.gates)
+        if model.threshold is not None and dataset.positive is None and not (is_gated and dataset.classes):
+            models[name] = model.model_copy(update={"threshold": None})
+            choices.append(
+                Choice(key=f"models.{name}.threshold", value="skipped", reason="it is for two classes")
+            )
+    return spec.model_copy(update={"models": models}), choices

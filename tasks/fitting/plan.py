@@ -13,7 +13,7 @@ from foldwise.schemas.levels import most_levels
 from foldwise.schemas.spec import BootstrapSpec, Gate, Spec
 from foldwise.tasks.fitting.defaults import choose_models
 from foldwise.tasks.fitting.inner import INNER_FOLDS
-from foldwise.tasks.fitting.mixed import without_foreign_metrics, without_models
+from foldwise.tasks.fitting.mixed import without_foreign_metrics, without_models, without_thresholds
 from foldwise.tasks.fitting.prefixes import by_prefix
 from foldwise.tasks.fitting.recipe import Recipe
 from foldwise.tasks.fitting.resampling import MAX_FITS, choose_splits
@@ -39,10 +39,11 @@ class Plan:
 def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Plan:
     given = spec
     splits, split_spec, choices = choose_splits(spec, dataset)
-    design, in_batch = splits.design, bool(dataset.spec.name)
-    if in_batch:
-        spec, unsuited = without_foreign_metrics(spec, dataset)
-        choices += unsuited
+    design = splits.design
+    if spec.is_table_of_a_batch:
+        for without in (without_foreign_metrics, without_thresholds):
+            spec, unsuited = without(spec, dataset)
+            choices += unsuited
     metrics = _metrics(spec, dataset, design.method == "loocv")
     if not spec.score.metrics:
         choices.append(Choice(key="score.metrics", value=metrics[0], reason="the default to rank by"))
@@ -57,8 +58,8 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
             "models": models,
         }
     )
-    recipes = dict(_recipes(spec, dataset, estimators, in_batch))
-    if in_batch:
+    recipes = dict(_recipes(spec, dataset, estimators))
+    if spec.is_table_of_a_batch:
         spec, unsuited = without_models(spec, [name for name in models if name not in recipes], dataset)
         choices += unsuited
     choices += [
@@ -82,14 +83,12 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
     )
 
 
-def _recipes(
-    spec: Spec, dataset: Dataset, estimators: Mapping[str, object], in_batch: bool
-) -> Iterator[tuple[str, Recipe]]:
+def _recipes(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) -> Iterator[tuple[str, Recipe]]:
     for name in spec.models:
         try:
             yield name, make_recipe(name, spec, dataset, estimators)
         except WrongTask:
-            if not in_batch:
+            if not spec.is_table_of_a_batch:
                 raise
 
 

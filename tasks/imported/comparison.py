@@ -14,13 +14,13 @@ from foldwise.schemas.arrays import Floats
 from foldwise.schemas.design import Design
 from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
-from foldwise.schemas.spec import CompareSpec, Test
+from foldwise.schemas.spec import BASELINE, CompareSpec, Test
 from foldwise.tasks.imported.score_table import (
     by_split,
     design_of,
     directions,
     read_scores,
-    stored_design,
+    stored_run,
     tidy,
 )
 from foldwise.tasks.runs.folder import latest
@@ -30,7 +30,7 @@ from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, check_margi
 from foldwise.tasks.stats.metrics import mean_of_defined
 from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_verdict
 from foldwise.tasks.stats.significance import Outcome, fold_test, mean_and_spread, sign_test
-from foldwise.tasks.stats.standings import BASELINE, Standing, at_chance
+from foldwise.tasks.stats.standings import Standing, at_chance
 from foldwise.tasks.stats.verdict import conclude
 from foldwise.tasks.stats.words import plural
 
@@ -65,7 +65,7 @@ def compare(
     on folds need `folds` or `test_share`. Several data sets are also ranked against each other.
     """
     scores = latest(Path(scores)) if isinstance(scores, str | Path) else scores
-    stored = stored_design(scores)
+    stored, failed = stored_run(scores)
     if stored and (folds or test_share):
         raise FoldwiseError(f"That run records its own splits, {stored}. Leave out --folds and --test-share.")
     table = tidy(read_scores(scores))
@@ -104,7 +104,7 @@ def compare(
     within = build(Comparisons, rows)
     if several:
         return _across(contests, signs, rules, within, notes)
-    verdict, remarks = _within(next(iter(contests.values())))
+    verdict, remarks = _within(next(iter(contests.values())), failed)
     return Comparison(verdict, remarks + notes, within, build(Ranks, []))
 
 
@@ -149,12 +149,11 @@ def _compare_pair(values: Mapping[str, Floats], design: Design | None, test: Tes
     return replace(outcome, p_value=sign_test(apart, 0), note=note)
 
 
-def _standing(contests: Mapping[str, Contest], metric: str) -> Standing:
-    return Standing(contests[metric], BASELINE, at_chance(contests, metric))
-
-
-def _within(contests: Mapping[str, Contest]) -> tuple[str, list[str]]:
-    first, *others = (conclude(_standing(contests, metric)) for metric in contests)
+def _within(contests: Mapping[str, Contest], failed: list[str]) -> tuple[str, list[str]]:
+    first, *others = (
+        conclude(Standing(contest, BASELINE, at_chance(contests, metric), failed))
+        for metric, contest in contests.items()
+    )
     notes = [first.recommendation, *(decision.text for decision in first.decisions), *first.notes]
     notes += [f"By {name}: {one.verdict}" for name, one in zip(list(contests)[1:], others, strict=True)]
     return first.verdict, list(dict.fromkeys(filter(None, notes)))

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
-from pydantic import ValidationError
 
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.design import Design
@@ -14,6 +13,7 @@ from foldwise.tasks.reading.kinds import type_columns
 from foldwise.tasks.reading.notes import Notes
 from foldwise.tasks.reading.sources import read_source
 from foldwise.tasks.reading.table import as_frame
+from foldwise.tasks.runs.folder import read_frame, read_info
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.words import listed
 
@@ -21,21 +21,20 @@ KEYS = ("dataset", "metric", "model", "repeat", "fold")
 UNDEFINED = ["", "na", "nan", "null", "none"]
 
 
-def stored_design(source: object) -> Design | None:
-    """A run folder records how its rows were split, so its columns need not be taken for k folds."""
+def stored_run(source: object) -> tuple[Design | None, list[str]]:
+    """A run folder records what its scores cannot show: how the rows were split, and which models failed."""
     path = Path(source) if isinstance(source, str | Path) else None
     folder = path.parent if path and path.name == "scores.parquet" else path
     if folder is None or not (folder / "run.json").exists():
-        return None
-    try:
-        design = RunInfo.model_validate_json((folder / "run.json").read_bytes()).design
-    except ValidationError:
+        return None, []
+    if not isinstance(info := read_info(folder), RunInfo):
         raise FoldwiseError(
             f"{folder} is not one table's run. A batch's folder has its comparison in report.html already."
-        ) from None
-    if design.method == "loocv":
+        )
+    if info.design.method == "loocv":
         raise FoldwiseError("That run used leave-one-out, which supports no test. Run it with folds.")
-    return design
+    failed = read_frame(folder, "report").filter(verdict="failed")["model"]
+    return info.design, failed.unique(maintain_order=True).to_list()
 
 
 def read_scores(source: object) -> pl.DataFrame:

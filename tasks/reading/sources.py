@@ -34,7 +34,7 @@ def read_source(spec: DataSpec, frame: object | None, notes: Notes) -> Table:
         return _read_file(Path(spec.path), spec, notes)
     paths = sorted(glob.glob(spec.path, recursive=True))  # noqa: PTH207 (Path.glob takes no absolute pattern)
     if not paths:
-        raise SourceUnavailable(f"there is no file {spec.path}. Check data.path.")
+        raise SourceUnavailable(f"there is no file {spec.path}.")
     return _read_parts([Path(path) for path in paths], spec, notes)
 
 

@@ -10,7 +10,6 @@ from foldwise.schemas.result import Run
 from foldwise.tasks.render.plots.labels import text_width
 from foldwise.tasks.render.text import Digits
 from foldwise.tasks.stats.metrics import METRICS
-from foldwise.tasks.stats.standings import BASELINE as BASELINE
 
 
 def metric_rows(run: Run, metric: str | None = None) -> dict[str, dict[str, Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.render import facts, tables, text, words
 from foldwise.tasks.stats.words import plural
 
@@ -25,7 +26,9 @@ def templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(facts=facts, tables=tables, text=text, words=words, plural=plural)
+    environment.globals.update(
+        facts=facts, tables=tables, text=text, words=words, plural=plural, BASELINE=BASELINE
+    )
     return environment
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.result import Batch, Run
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.render import facts
 from foldwise.tasks.render.text import capital, count, per_hundred, setting
 from foldwise.tasks.stats.metrics import METRICS
@@ -40,9 +41,9 @@ def _typical_miss(run: Run, model: str) -> str:
     show = facts.digits(run.report, "mae")
     misses = {name: row["estimate"] for name, row in facts.metric_rows(run, "mae").items()}
     words = f"On average, {model} misses {run.info.target} by {show(misses[model])}."
-    if model == facts.BASELINE or misses.get(facts.BASELINE) is None:
+    if model == BASELINE or misses.get(BASELINE) is None:
         return words
-    return f"{words} The baseline, which ignores the features, misses by {show(misses[facts.BASELINE])}."
+    return f"{words} The baseline, which ignores the features, misses by {show(misses[BASELINE])}."
 
 
 def _caught_and_flagged(run: Run, model: str) -> str:

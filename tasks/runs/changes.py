@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from foldwise.schemas.errors import FoldwiseError, first_few
 from foldwise.schemas.result import Run, RunInfo
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.fitting.catalogue import CATALOGUE
 from foldwise.tasks.reading.table import loosely
 from foldwise.tasks.runs.folder import read_frame
@@ -64,7 +65,7 @@ def _data(before: RunInfo, now: RunInfo, edited: list[str]) -> Iterator[str]:
 def _scale(last: Past, run: Run) -> Iterator[str]:
     """A target in another unit moves every error, and with them the standard of a gate."""
     errors = [
-        report.filter(model="baseline", metric="rmse")["estimate"] for report in (last.report, run.report)
+        report.filter(model=BASELINE, metric="rmse")["estimate"] for report in (last.report, run.report)
     ]
     before, now = (float(error.sum()) for error in errors)
     if 0 < ANOTHER_SCALE * min(before, now) < max(before, now):

@@ -1,9 +1,6 @@
 """The earlier run that a `max_drop` gate holds a score against."""
 
-from collections.abc import Iterable
-
-from foldwise.schemas.data_spec import DataSpec
-from foldwise.schemas.dataset import Choice, Dataset
+from foldwise.schemas.dataset import Dataset
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.result import RunInfo
 from foldwise.schemas.spec import Spec
@@ -29,7 +26,7 @@ def find_standard(model: str, metric: str, dataset: Dataset, plan: Plan) -> tupl
             continue
         try:
             earlier = load_spec(run_dir / "spec.toml")
-            if _same_question(earlier, info, dataset) and _measured_alike(earlier, info, plan, metric):
+            if _same_question(earlier, info, dataset, plan) and _measured_alike(earlier, info, plan, metric):
                 scores = read_frame(run_dir, "report").filter(model=model, metric=metric)
                 return info.run_id, scores["estimate"][0]
         except FoldwiseError as error:
@@ -37,12 +34,12 @@ def find_standard(model: str, metric: str, dataset: Dataset, plan: Plan) -> tupl
     return None
 
 
-def _same_question(earlier: Spec, info: RunInfo, dataset: Dataset) -> bool:
+def _same_question(earlier: Spec, info: RunInfo, dataset: Dataset, plan: Plan) -> bool:
     """A change that the user asked for starts afresh. One that new data brought about must not disarm the gate."""
     assert earlier.data is not None
     now, then = dict(dataset.spec), dict(earlier.data)
     shifted = [f"data.{key}" for key in _QUESTION if not is_alike(now[key] or "", then[key] or "")]
-    asked = _pinned(dataset.spec, dataset.choices) | _pinned(earlier.data, info.choices)
+    asked = {*given_values(plan.given), *(info.given or {})}
     if shifted and asked.isdisjoint(shifted):
         raise FoldwiseError(
             f"the new data changed what foldwise infers. Set {listed(shifted)}, or give the study a new name."
@@ -65,8 +62,3 @@ def _measured_alike(earlier: Spec, info: RunInfo, plan: Plan, metric: str) -> bo
         f"its data gave {plural(then.folds, 'fold')} in time order, and the new data gives {now.folds}. "
         "If that is to stay, change split.folds, or give the study a new name."
     )
-
-
-def _pinned(data: DataSpec, choices: Iterable[Choice]) -> set[str]:
-    """The keys of a resolved spec that the user set."""
-    return {f"data.{key}" for key, value in data if value is not None} - {choice.key for choice in choices}

@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise.schemas.arrays import Floats
 from foldwise.schemas.fitted import FittedModel
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.stats.bootstrap import boot632, boot632plus, no_information
 from foldwise.tasks.stats.evidence import Evidence
 from foldwise.tasks.stats.intervals import interval, row_floor
@@ -55,7 +56,7 @@ def cross_validated(evidence: Evidence, model: str, names: Sequence[str]) -> lis
         estimate, note = _estimate(evidence, name, folds, pooled)
         note = _lacking(everything, name) or note
         if (
-            model == "baseline"
+            model == BASELINE
             and evidence.design.method == "loocv"
             and METRICS[name].higher_is_better
             and not isnan(estimate)

@@ -232,6 +232,9 @@ class Metric:
         """Multiply a score by this, and higher is better."""
         return 1 if self.higher_is_better else -1
 
+    def suits(self, classification: bool) -> bool:
+        return (self.needs != "values") == classification
+
     def __call__(self, sample: Sample) -> Floats:
         lacks_scores = self.needs == "scores" and sample.scores is None
         if lacks_scores or (self.needs == "probabilities" and not sample.probabilistic):
@@ -277,6 +280,6 @@ METRICS = {
 
 def metrics_for(target: Target) -> list[str]:
     """The metrics that apply to this target."""
-    names = [name for name, metric in METRICS.items() if (metric.needs == "values") == (target.classes == 0)]
+    names = [name for name, metric in METRICS.items() if metric.suits(target.classes > 0)]
     has_costs = target.costs is not None and target.positive is not None
     return [name for name in names if name != "cost" or has_costs]

@@ -15,7 +15,7 @@ from foldwise.tasks.stats.contest import Contest, without_margin, without_roundi
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.significance import ROUNDING, Outcome, midranks, p_of
 from foldwise.tasks.stats.verdict import NO_WINNER
-from foldwise.tasks.stats.words import listed
+from foldwise.tasks.stats.words import listed, plural
 
 MOST_FOR_EXACT = 200  # data sets
 IN_TARGET_UNITS = ("rmse", "mse", "mae")  # so their plain differences cannot be compared across tables
@@ -145,7 +145,7 @@ def league_verdict(league: League, estimates: pl.DataFrame) -> str:
     first = [model for model, rank in contest.ranks.items() if rank == 1]
     lead = (
         f"{listed(first)} {'has' if len(first) == 1 else 'share'} the best mean rank "
-        f"({league.mean_ranks[first[0]]:.2f}) by {contest.label} on {n} data set{'s' * (n > 1)}"
+        f"({league.mean_ranks[first[0]]:.2f}) by {contest.label} on {plural(n, 'data set')}"
     )
     unbeaten, pairs = contest.unbeaten(), len(contest.ranks) * (len(contest.ranks) - 1) // 2
     if not pairs:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from foldwise.schemas.frames import DataFrame, Diagnostics, Report
 from foldwise.schemas.result import Reading
-from foldwise.schemas.spec import ModelSpec
+from foldwise.schemas.spec import BASELINE, ModelSpec
 
 CLOSE_TO_BEST = 1.1  # a loss within 10% of the lowest
 NEGLIGIBLE_ERROR_RATE = 0.01
@@ -66,7 +66,7 @@ def read_diagnostics(
         *(
             _fit(model, labels if model in labels else squared, tiny, model in moved)
             for model in labels | squared
-            if model != "baseline"
+            if model != BASELINE
         ),
         *(
             _ensemble(model, values, found["squared_loss"][model])

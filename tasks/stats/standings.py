@@ -10,7 +10,7 @@ import polars as pl
 
 from foldwise.schemas.arrays import Floats
 from foldwise.schemas.fitted import FittedModel
-from foldwise.schemas.spec import CompareSpec
+from foldwise.schemas.spec import BASELINE, CompareSpec
 from foldwise.tasks.stats.contest import Contest, without_margin
 from foldwise.tasks.stats.designs import suitable_tests
 from foldwise.tasks.stats.estimates import estimate_of_flagging_all
@@ -19,7 +19,6 @@ from foldwise.tasks.stats.metrics import METRICS, metrics_for
 from foldwise.tasks.stats.pairs import compare_pair
 from foldwise.tasks.stats.significance import Outcome
 
-BASELINE = "baseline"
 # On these, a model that ignores the features cannot beat the baseline. On F1 or recall, a coin does.
 CHANCE_PROOF = ("roc_auc", "balanced_accuracy", "accuracy", "log_loss", "brier", "rmse", "mse", "r2")
 FLAGGABLE = ("cost", "f1", "f2", "recall")  # on these, calling every row positive can score well
@@ -99,6 +98,11 @@ def hold_contests(
     return contests
 
 
+def seconds_per_fit(fits: pl.DataFrame) -> pl.DataFrame:
+    timed = fits.filter(scheme="cv").drop_nulls("seconds")
+    return timed.group_by("model", maintain_order=True).agg(pl.col("seconds").median())
+
+
 def standing_on(
     metric: str,
     contests: Mapping[str, Contest],
@@ -106,15 +110,12 @@ def standing_on(
     models: Sequence[FittedModel],
     evidence: Evidence,
 ) -> Standing:
-    cv_seconds = pl.col("seconds").filter(pl.col("scheme") == "cv").median().fill_null(0)
     return Standing(
         contests[metric],
         baseline=BASELINE,
         at_chance=at_chance(contests, metric),
         failed=[model.name for model in models if model.cv is None],
-        seconds={
-            model.name: model.fits.select(cv_seconds).item() for model in models if model.cv is not None
-        },
+        seconds=dict(seconds_per_fit(pl.concat([model.fits for model in models])).rows()),
         spreads=dict(estimates.filter(metric=metric).select("model", pl.col("std").fill_null(nan)).rows()),
         flag_all={
             contests[name]: estimate_of_flagging_all(evidence, name)

@@ -23,11 +23,11 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
         notes = absence_notes(standing)
         return Conclusion(verdict=verdict, recommendation=switching, notes=notes, decisions=decisions)
     detectable = detectable_gap(standing)
-    first = before_choosing(standing)
+    steps = " ".join(filter(None, [switching, before_choosing(standing)]))
     return Conclusion(
         verdict=_verdict(standing),
-        recommendation=switching or first or recommend(standing),
-        notes=[*filter(None, [switching and first]), *caveats(standing, detectable, corrected)],
+        recommendation=steps or recommend(standing),
+        notes=caveats(standing, detectable, corrected),
         leader=standing.leader,
         winner=standing.winner,
         at_chance=sorted(standing.at_chance),

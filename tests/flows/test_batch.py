@@ -87,3 +87,14 @@ def test_a_stray_value_lifts_no_gate_in_a_batch(cli, table, metric, gate, stray)
         "error" not in clean
         and ("does not suit" if metric == "cost" else "what a gate judges") in spoilt["error"]
     )
+
+
+def test_only_tables_of_two_classes_use_a_threshold(cli, table):
+    tables = {"two": table(), "three": table(classes=3), "values": table(classes=0)}
+    write_batch(tables, "models.tree.threshold = 0.2")
+    assert cli("run", "b.toml", "--untracked").code == 0
+    used = [foldwise.open_run(f"runs/b/tables/{name}").spec.models["tree"].threshold for name in tables]
+    assert used == [0.2, None, None]
+    write_batch(tables, 'models.tree.threshold = 0.2\ngates = [{ model = "tree", max_drop = 0.1 }]')
+    checked = json.loads(cli("check", "b.toml", "--json").out)["datasets"]
+    assert ["error" in one for one in checked] == [False, True, False]

@@ -176,6 +176,8 @@ def test_a_failed_gate_fails_the_run_and_fires_the_documented_alert(server, star
     assert "gated failed a gate. tree has recall" in alerts[0]["text"]
     (run,) = server.flow_runs("gated", "FAILED")
     assert "needs at least 0.9999" in run["state"]["message"]
+    (failed,) = (task for task in server.tasks(run).values() if task["state_type"] == "FAILED")
+    assert failed["name"] == "gate" and "needs at least 0.9999" in failed["state"]["message"]
     assert len(list(tmp_path.glob("runs/gated/*/report.html"))) == 1
 
 

@@ -107,3 +107,11 @@ def test_the_entry_points_do_not_import_matplotlib():
     )
     code = f"import sys, {modules}; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_failed_run_breaks_a_models_line_in_the_history(evaluate, labelled, tmp_path):
+    for neighbours in (3, 5000, 3):
+        models = {"tree": "tree", "knn": {"params": {"n_neighbors": neighbours}}}
+        run = evaluate(labelled(["no", "yes"]), models, {"bootstrap.rounds": 0}, out=tmp_path)
+    gaps = [np.isnan(line.get_ydata()).tolist() for line in run.plot("history_roc_auc").axes[0].lines]
+    assert sorted(gaps) == [[False, False, False], [False, True, False]]

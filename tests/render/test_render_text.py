@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import foldwise
 from foldwise.tasks.render.plots.labels import text_width, wrap
 from foldwise.tasks.render.plots.rows import tied_groups
 from foldwise.tasks.render.text import Digits, per_hundred, plain, setting
@@ -56,3 +57,7 @@ def test_bars_join_the_longest_runs_of_ranks_within_the_critical_difference():
 
 def test_a_threshold_near_one_keeps_its_digits():
     assert list(map(setting, [0.23456, 0.99998412, 1.0, 400.0])) == ["0.235", "0.9999841", "1", "400"]
+
+
+def test_comparing_a_runs_folder_names_its_failed_model(hostile):
+    assert "The verdict leaves out [b]x[/b], which failed." in foldwise.compare(hostile.run_dir).notes

@@ -26,7 +26,7 @@ def predict(learner, splits, chosen, y, classes):
 
 
 def fit(name, learner, splits, y, classes, seconds):
-    fits = pl.DataFrame({"scheme": ["cv"], "seconds": [seconds]})
+    fits = pl.DataFrame({"model": [name], "scheme": ["cv"], "seconds": [seconds]})
     if learner is None:
         return FittedModel(name, fits, pl.DataFrame(), error="ValueError: broken")
     cv = [split for split in splits.all() if split.scheme == "cv"]

@@ -7,6 +7,7 @@ import polars as pl
 
 from foldwise.schemas.arrays import Array, Floats
 from foldwise.schemas.result import Run
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.render import facts
 from foldwise.tasks.stats.metrics import ratio
 
@@ -20,9 +21,7 @@ FALSE_ALARMS = STEPS**2  # dense near 0, where a good model's curve bends
 def scored_models(run: Run) -> list[str]:
     """The best models that give class scores. The baseline's curve is the line of chance."""
     scored = set(run.predictions["model"].filter(run.predictions["class_scores"].is_not_null()).unique())
-    return [model for model in facts.finished(run) if model in scored and model != facts.BASELINE][
-        :MOST_MODELS
-    ]
+    return [model for model in facts.finished(run) if model in scored and model != BASELINE][:MOST_MODELS]
 
 
 def _held_out(run: Run, model: str) -> pl.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.result import Run
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.render import facts
 from foldwise.tasks.render.plots import canvas, views
 from foldwise.tasks.render.plots.canvas import BLACK, BLUE, MUTED, PALETTE, VERMILION, Chart, Key, Shape
@@ -15,12 +16,12 @@ from foldwise.tasks.render.plots.canvas import BLACK, BLUE, MUTED, PALETTE, VERM
 
 def _by_model(run: Run, frame: pl.DataFrame) -> Iterator[tuple[str, str, pl.DataFrame]]:
     """Each model's name, colour and rows. Those beyond the palette borrow a colour that is free here."""
-    owned = dict(zip([m for m in facts.finished(run) if m != facts.BASELINE], PALETTE, strict=False))
+    owned = dict(zip([m for m in facts.finished(run) if m != BASELINE], PALETTE, strict=False))
     taken = {owned.get(model) for model in frame["model"].unique()}
     free = (colour for colour in PALETTE if colour not in taken)
     for rows in frame.partition_by("model"):
         model = rows["model"][0]
-        yield model, canvas.GREY if model == facts.BASELINE else owned.get(model) or next(free), rows
+        yield model, canvas.GREY if model == BASELINE else owned.get(model) or next(free), rows
 
 
 def _unit_square(run: Run, frame: pl.DataFrame, x_label: str, y_label: str, marker: str = "") -> Chart:
@@ -134,9 +135,9 @@ def history(run: Run, frame: pl.DataFrame, metric: str) -> Chart:
     models = list(_by_model(run, frame))
     step = min(0.16, 0.02 * len(runs))  # side by side, so that the intervals do not hide each other
     for place, (model, colour, rows) in enumerate(models):
-        x = np.array([runs.index(run_id) for run_id in rows["run_id"]]) + step * (
-            place - (len(models) - 1) / 2
-        )
+        x = np.arange(len(runs)) + step * (place - (len(models) - 1) / 2)
+        # A run without this model's score breaks its line.
+        rows = pl.DataFrame({"run_id": runs}).join(rows, on="run_id", how="left", maintain_order="left")
         chart.axes.vlines(x, rows["ci_low"].to_numpy(), rows["ci_high"].to_numpy(), color=colour, alpha=0.45)
         chart.draw(x, rows["estimate"], colour, "line", model, marker="o", markersize=4, linewidth=1.2)
     ticks = range(len(runs) - 1, -1, -ceil(len(runs) / 4))

@@ -5,6 +5,7 @@ import polars as pl
 from matplotlib.collections import PolyCollection
 
 from foldwise.schemas.result import Run
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.render import facts
 from foldwise.tasks.render.plots import canvas
 from foldwise.tasks.render.plots.canvas import BLACK, BLUE, GREEN, GREY, ORANGE, VERMILION, Chart, Key, Shape
@@ -36,7 +37,7 @@ def _score_axis(run: Run) -> str:
 
 def scores(run: Run, frame: pl.DataFrame) -> Chart:
     chart = _intervals(frame, "estimate", _score_axis(run))
-    for chance in frame.filter(pl.col("model") == facts.BASELINE)["estimate"]:
+    for chance in frame.filter(pl.col("model") == BASELINE)["estimate"]:
         chart.rule("the baseline's score", x=chance)
     return chart
 
@@ -78,7 +79,7 @@ def _bars(chart: Chart, starts: pl.Series, ends: pl.Series, colour: str, half: f
 def _bias_and_variance(frame: pl.DataFrame, x_label: str, bias_label: str, variance_label: str) -> Chart:
     """A negative variance is drawn back over the bias, and thinner, so each bar still ends at the loss."""
     # The baseline would set the scale.
-    frame = frame.filter(pl.col("model") != facts.BASELINE) if frame.height > 1 else frame
+    frame = frame.filter(pl.col("model") != BASELINE) if frame.height > 1 else frame
     chart, (_, loss, bias, _) = canvas.row_chart(frame["model"].to_list(), x_label), frame.get_columns()
     _bars(chart, bias * 0, bias, BLUE)
     _bars(chart, bias, loss.zip_with(loss > bias, bias), ORANGE)

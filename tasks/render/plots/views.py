@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.result import Run
+from foldwise.schemas.spec import BASELINE
 from foldwise.tasks.render import facts
 from foldwise.tasks.render.plots.curves import MOST_MODELS
+from foldwise.tasks.stats.standings import seconds_per_fit
 
 MOST_CLASSES = 30  # in a confusion matrix
 MOST_STEPS = 120
@@ -28,7 +30,7 @@ def differences(run: Run) -> pl.DataFrame:
         | {"verdict": rows[test["model"]]["verdict"]}
         for test in deciding.iter_rows(named=True)
     ]
-    rivals = [point for point in points if (point["model"], point["verdict"]) != (facts.BASELINE, "beaten")]
+    rivals = [point for point in points if (point["model"], point["verdict"]) != (BASELINE, "beaten")]
     return pl.DataFrame(rivals or points)
 
 
@@ -40,7 +42,7 @@ def confusion(run: Run) -> pl.DataFrame:
 
 def estimators(run: Run) -> pl.DataFrame:
     rows = _ranked(run).drop_nulls("oob").select("model", "estimate", "oob", "boot632", "boot632plus")
-    return rows.filter(pl.col("model") != facts.BASELINE)
+    return rows.filter(pl.col("model") != BASELINE)
 
 
 def _quantities(run: Run, diagnostic: str, names: list[str], by_step: bool) -> pl.DataFrame:
@@ -106,12 +108,8 @@ def adaboost_weights(run: Run) -> pl.DataFrame:
 
 
 def seconds(run: Run) -> pl.DataFrame:
-    fits = run.fits.filter(pl.col("scheme") == "cv").drop_nulls("seconds")
-    times = {
-        model: fits.filter(pl.col("model") == model)["seconds"].to_numpy() for model in facts.finished(run)
-    }
-    return pl.DataFrame(
-        [{"model": model, "seconds": np.median(each)} for model, each in times.items() if len(each)]
+    return facts.in_rank_order(
+        run, seconds_per_fit(run.fits).filter(pl.col("model").is_in(facts.finished(run)))
     )
 
 
@@ -119,7 +117,7 @@ def history(run: Run, metric: str) -> pl.DataFrame:
     """The latest runs of the models that matter most: the leader, the reference, the gated, the next best."""
     runs = facts.run_ids(run)[-HISTORY_RUNS:]
     watched = [facts.leader(run), run.spec.compare.reference, *(gate.model for gate in run.info.gates)]
-    learners = [model for model in facts.finished(run) if model != facts.BASELINE]
+    learners = [model for model in facts.finished(run) if model != BASELINE]
     models = list(dict.fromkeys(filter(None, [*watched, *learners])))[:HISTORY_MODELS]
     rows = run.history.filter(
         pl.col("metric") == metric, pl.col("run_id").is_in(runs), pl.col("model").is_in(models)
