@@ -44,10 +44,10 @@ def whole_copies(columns: Iterable[Column]) -> Ints | None:
     return as_copies(patterns) if patterns is not None and beyond_chance(plain, patterns) else None
 
 
-def report_copies(copies: Ints | None, consequence: str, notes: Notes) -> None:
+def report_copies(copies: Ints | None, likeness: str, consequence: str, notes: Notes) -> None:
     if copies is not None and len(rows := copies[copies >= 0]):
-        records = plural(len(np.unique(rows)), "record")
-        notes.find("copies", None, f"{plural(len(rows))} are copies of {records}. {consequence}")
+        sets = plural(len(np.unique(rows)), "set")
+        notes.find("copies", None, f"{plural(len(rows))} {likeness}, in {sets}. {consequence}")
 
 
 def beyond_chance(columns: list[Column], patterns: Ints) -> bool:

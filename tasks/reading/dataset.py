@@ -66,7 +66,7 @@ def _load(spec: DataSpec, name: str, folder: Path, frame: object | None) -> Data
         if spec.copies is not False:
             consequence = "They share their time, so they leak nothing, but each one counts in the scores."
             record = {column.name: column for column in (*roles.features, roles.time, labels)}
-            report_copies(whole_copies(record.values()), consequence, notes)
+            report_copies(whole_copies(record.values()), "are copies of another row", consequence, notes)
     else:
         groups = tie_rows(columns.values(), roles.features, labels, roles.group, spec.copies, notes)
     stop_leaks(roles.features, labels, target, groups, times, spec.keep, notes)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.schemas.arrays import Ints
+from foldwise.schemas.data_spec import DataSpec
 from foldwise.tasks.reading.copies import (
     NATURAL_ROWS,
     as_copies,
@@ -16,20 +17,34 @@ from foldwise.tasks.reading.copies import (
     whole_copies,
 )
 from foldwise.tasks.reading.markers import blanked, markers_in
-from foldwise.tasks.reading.notes import Notes
+from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.table import Column, ranks
 from foldwise.tasks.stats.words import plural
 
 LARGEST_GROUP = 0.05  # of the rows
 MOST_BLANK = 0.05
+_STAY = "Each set stays on one side of every split, unless data.copies is false."
 
 
-def as_ids(column: Column) -> Column:
-    """With one spelling for each. "0013" and "13" are most likely one id, and joining two leaks nothing."""
+def _in_one_spelling(column: Column) -> Column:
+    """Most likely "0013" and "13" are one id, and joining two leaks nothing."""
     if column.values.dtype != pl.String:
         return column
-    named = blanked(column.values, column.values.is_in(markers_in(column.present)))
-    return replace(column, values=named.str.to_lowercase().str.strip_chars_start("0"))
+    return replace(column, values=column.values.str.to_lowercase().str.strip_chars_start("0"))
+
+
+def as_ids(column: Column, spec: DataSpec) -> Column:
+    """To judge whether it repeats, which a few cells of "NA" must not decide."""
+    if column.values.dtype == pl.String and spec.missing is None and (markers := markers_in(column.present)):
+        column = replace(column, values=blanked(column.values, column.values.is_in(markers)), markers=markers)
+    return _in_one_spelling(column)
+
+
+def as_groups(column: Column, spec: DataSpec) -> Column:
+    """A few rows of "NA" may be Namibia's, and keeping them together leaks nothing. Many would swamp a fold."""
+    ids = as_ids(column, spec)
+    marked = ids.values.null_count() - column.values.null_count()
+    return ids if marked > LARGEST_GROUP * len(ids.values) else replace(_in_one_spelling(column), markers=[])
 
 
 def find_group(ids: list[Column], notes: Notes) -> Column | None:
@@ -92,16 +107,19 @@ def tie_rows(
     patterns = None if wanted is False else patterns_of(features)
     if patterns is not None:
         copies: Ints | None = as_copies(patterns)
-        tied = _with_copies(groups, copies)
-        if wanted is None and not _is_chained(groups, tied) and beyond_chance([*features, target], patterns):
-            notes.choose("copies", True, "chance does not explain the identical rows")
-        elif wanted is None:
+        is_chained = _is_chained(groups, _with_copies(groups, copies))
+        if not is_chained and (wanted or beyond_chance([*features, target], patterns)):
+            report_copies(copies, "share their features with another row", _STAY, notes)
+            if wanted is None:
+                notes.choose("copies", True, "chance does not explain the identical rows")
+        else:
             copies = whole_copies(columns)
-            tied = _with_copies(groups, copies)
-            if copies is None:
-                notes.found_none("copies", "chance explains the identical rows")
-        _report(patterns, copies, notes)
-        groups = tied
+            report_copies(copies, "equal another row in every column", _STAY, notes)
+            if wanted is None and copies is None:
+                why = "they would merge the groups" if is_chained else "chance explains the identical rows"
+                notes.found_none("copies", why)
+        _report_natural(patterns, copies, is_chained, notes)
+        groups = _with_copies(groups, copies)
     return groups if groups.max() + 1 < len(groups) else None
 
 
@@ -113,6 +131,8 @@ def _named_groups(group: Column, notes: Notes) -> Ints:
             "may be too good. Fill it in, with an id of its own for a row that really stands alone, "
             "or set data.group = false if the rows need not stay together."
         )
+        if group.markers:
+            message += f" If {quoted(group.markers)} names a group, set data.missing = []."
         notes.find("missing_group", group.name, message)
     return by_first_appearance(ranks(ids))
 
@@ -123,15 +143,15 @@ def _with_copies(groups: Ints, copies: Ints | None) -> Ints:
 
 def _is_chained(groups: Ints, tied: Ints) -> bool:
     """Real copies join a group to its twin. Rows that chain many groups together are merely alike."""
-    most = max(LARGEST_GROUP * len(groups), 4 * np.bincount(groups).max(), NATURAL_ROWS)
-    return bool(np.bincount(tied).max() > most)
+    before, after = (np.bincount(numbers).max() for numbers in (groups, tied))
+    most = max(LARGEST_GROUP * len(groups), min(4 * before, len(groups) / 2), NATURAL_ROWS)
+    return bool(after > max(most, before))
 
 
-def _report(patterns: Ints, copies: Ints | None, notes: Notes) -> None:
-    stay = "The copies of a record stay on one side of every split, unless data.copies is false."
-    report_copies(copies, stay, notes)
+def _report_natural(patterns: Ints, copies: Ints | None, is_chained: bool, notes: Notes) -> None:
     natural = np.bincount(patterns)[patterns] > 1
     if count := int((natural if copies is None else natural & (copies < 0)).sum()):
         rows = plural(count, "row" if copies is None else "other row")
-        message = f"{rows} have the same features as another row. They count as natural repeats."
+        why = ": keeping them together would merge too many groups" * is_chained
+        message = f"{rows} have the same features as another row. They count as natural repeats{why}."
         notes.find("natural_repeats", None, message)

@@ -41,9 +41,10 @@ def _lies_within(column: Column, spans: Sequence[tuple[float, float]]) -> bool:
 
 def tells_time(column: Column, has_own_order: bool) -> bool:
     """A date, or a number that stands for one. A year may only describe a row, so the rows' order must agree."""
-    if column.kind != "numeric" or not _TIME_NAME.search(name := words_of(column.name)):
+    name = words_of(column.name)
+    if column.kind != "numeric" or not _TIME_NAME.search(name) or " to date" in name:  # as in spend to date
         return column.kind == "date"
-    if _STAMP_NAME.search(name) and not _lies_within(column, [(-_FAR_FROM_1970, _FAR_FROM_1970)]):
+    if _STAMP_NAME.search(name) and np.median(column.present.abs().to_numpy()) > _FAR_FROM_1970:
         return True
     if "time" in name.split() and _lies_within(column, _UNIX):
         return True

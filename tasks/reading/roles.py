@@ -9,7 +9,7 @@ from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
 from foldwise.schemas.levels import MANY_LEVELS, kept_levels
 from foldwise.tasks.reading.copies import first_of_each
-from foldwise.tasks.reading.groups import as_ids, find_group, suggest_group
+from foldwise.tasks.reading.groups import as_groups, as_ids, find_group, suggest_group
 from foldwise.tasks.reading.identifiers import Identifier, identify, named_like_id
 from foldwise.tasks.reading.labels import Target, alike_labels
 from foldwise.tasks.reading.markers import markers_in
@@ -21,6 +21,7 @@ from foldwise.tasks.stats.words import plural
 
 # With more repeats or fewer distinct rows, the table is more likely coarse, or an experiment with replicates.
 MOST_LOADS, FEWEST_RECORDS = 5, 100
+_FEATURE = ("feature", None)  # the role, and the reason, of a column that has no other
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +65,11 @@ def assign_roles(
     )
     if group:
         roles[group.name] = ("group", "rows that share a value stay on one side of every split")
-    kept_time = time.name if time and time.name in spec.keep else None
     if time:
-        too = "; data.keep makes it a feature too" if kept_time else ""
-        roles[time.name] = ("time", f"models train on the past and are tested on the future{too}")
+        order = "models train on the past and are tested on the future"
+        roles[time.name] = (
+            ("feature", f"it is also the time: {order}") if time.name in spec.keep else ("time", order)
+        )
     if left_out := [name for name in ids if name not in roles]:
         for name in left_out:
             roles[name] = ("ignored", identifiers[name].reason)
@@ -78,7 +80,7 @@ def assign_roles(
         reasons = "; ".join(f'"{name}" {identifiers[name].reason}' for name in left_out[:8])
         notes.choose("ignore", spec.ignore + left_out, reasons)
 
-    features = [column for name, column in columns.items() if name not in roles or name == kept_time]
+    features = [column for name, column in columns.items() if roles.get(name, _FEATURE)[0] == "feature"]
     if all(_is_constant(column) for column in features):
         why = "".join(f' "{name}" {reason}.' for name, (_, reason) in list(roles.items())[:8] if name in ids)
         advice = " List a column under data.keep to use it anyway." if why else ""
@@ -119,7 +121,7 @@ def _group_and_time(
     notes: Notes,
 ) -> tuple[Column | None, Column | None]:
     group, time = (columns[name] if name else None for name in (spec.group, spec.time))
-    group = group and as_ids(group)
+    group = group and as_groups(group, spec)
     if group and (group.values.dtype.is_nested() or group.distinct < 2):
         raise FoldwiseError(
             f'data.group needs at least two groups, but "{group.name}" does not hold two labels.'
@@ -149,7 +151,7 @@ def _group_and_time(
     if spec.group is None:
         reason = "the rows are split by time" if time else "no id repeats in small groups"
         if not time:
-            group = _infer_group(columns, free, ids, identifiers, notes)
+            group = _infer_group(columns, free, ids, identifiers, spec, notes)
         if group:
             notes.choose("group", group.name, "it is an id that repeats")
         elif not notes.has("possible_group"):
@@ -162,16 +164,17 @@ def _infer_group(
     free: list[Column],
     ids: list[str],
     identifiers: dict[str, Identifier],
+    spec: DataSpec,
     notes: Notes,
 ) -> Column | None:
     """Only one of the `ids`, which are no features, can become the group. Any other id that repeats is named."""
     is_id = {name for name, identifier in identifiers.items() if identifier.code == "id_column"}
-    group = find_group([as_ids(columns[name]) for name in ids if name in is_id], notes)
+    group = find_group([as_ids(columns[name], spec) for name in ids if name in is_id], notes)
     for column in free:
         looks_like_id = column.name not in ids and (column.name in is_id or named_like_id(column.name))
-        if looks_like_id and 5 <= (spelled := as_ids(column)).distinct < len(spelled.present):
+        if looks_like_id and 5 <= (spelled := as_ids(column, spec)).distinct < len(spelled.present):
             suggest_group(column, notes)
-    return group
+    return group and as_groups(columns[group.name], spec)
 
 
 def _is_constant(column: Column) -> bool:
@@ -212,7 +215,7 @@ def _kept_and_merged(column: Column) -> tuple[int, float]:
 
 
 def _describe(column: Column, roles: dict[str, tuple[str, str | None]], is_id: bool) -> dict[str, Any]:
-    role, reason = roles.get(column.name, ("feature", None))
+    role, reason = roles.get(column.name, _FEATURE)
     is_text = column.values.dtype.is_nested() or (
         column.values.dtype == pl.String and role != "target" and not column.declared and is_id
     )

@@ -294,7 +294,9 @@ def test_countries_by_year_are_named_as_a_possible_time_series(load, noise, foun
 def test_rows_loaded_twice_are_named_in_time_order_too(load, series):
     dataset = load(pl.concat([series, series.tail(20)]))
     messages = dict(dataset.findings.select("code", "message").rows())
-    assert messages["copies"].startswith("40 rows are copies of 20") and dataset.groups is None
+    assert (
+        messages["copies"].startswith("40 rows are copies of another row, in 20") and dataset.groups is None
+    )
     shown = float(re.search(r"\((\S+) from", messages["time_series"])[1])
     assert shown == pytest.approx(series["y"].rank().to_pandas().autocorr(), abs=0.02)
 
@@ -375,6 +377,7 @@ def test_keep_settles_a_suspicion_and_leaves_room_for_the_next(load, noise, rng,
 def test_a_kept_date_is_a_feature_and_still_orders_the_splits(load, series):
     for dataset in (load(series, keep=["day"]), load(series, keep=["day"], time="day")):
         assert dataset.spec.time == "day" and "day" in dataset.features.columns
+        assert dataset.columns.filter(role="feature")["column"].to_list() == dataset.features.columns
     assert "day" not in load(series).features.columns
     with pytest.raises(FoldwiseError, match=r"Take it out of data\.keep"):
         load(series, keep=["day"], group="day")
@@ -400,3 +403,34 @@ def test_an_id_is_judged_in_one_spelling_and_by_its_values(load, noise, found):
     assert found(load(noise.with_columns(g=twice.scatter(range(40), "NA")), group="g"), "missing_group")
     emails = noise.with_columns(email=pl.Series([f"u{at % 190}@example.org" for at in range(200)]))
     assert found(load(emails, keep=["email"]), "possible_group") == ["email"]
+
+
+def test_a_group_called_na_stays_whole(load, noise, found):
+    def countries(count):
+        return noise.with_columns(g=pl.Series(["NA", *(f"c{at}" for at in range(1, count))] * (200 // count)))
+
+    assert list(load(countries(25), group="g").groups) == [*range(25)] * 8
+    assert (
+        "data.missing = []"
+        in load(countries(5), group="g").findings.filter(code="missing_group")["message"][0]
+    )
+    settled = load(countries(5), group="g", missing=[])
+    assert list(settled.groups) == [*range(5)] * 40 and not found(settled, "missing_group")
+
+
+@pytest.mark.parametrize("schools", [4, 50])
+def test_rows_that_are_alike_never_chain_the_groups_into_one(load, rng, schools):
+    pupils = {
+        "school": np.arange(1000) % schools,
+        "mark": rng.integers(300, size=1000),
+        "y": rng.normal(size=1000),
+    }
+    for copies in (None, True):
+        assert list(load(pupils, group="school", copies=copies).groups) == list(pupils["school"])
+
+
+@pytest.mark.parametrize(("name", "size"), [("spend_to_date", 1e9), ("balance_at_date", 1e7)])
+def test_large_amounts_are_no_unix_time(load, rng, name, size):
+    amounts = np.sort(size * rng.lognormal(0, 2, 300))
+    dataset = load({name: amounts, "y": np.log(amounts) + rng.normal(0, 2, 300)})
+    assert dataset.times is None and name in dataset.features.columns
