@@ -19,10 +19,8 @@ _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
 
 class GatesFailed(TaskFailed):
     def __init__(self, results: list[GateResult]) -> None:
+        super().__init__(" ".join(result.text for result in results if not result.passed))
         self.results = results
-
-    def __str__(self) -> str:
-        return " ".join(result.text for result in self.results if not result.passed)
 
 
 def check_gates(

@@ -139,7 +139,8 @@ def _check_references(spec: Spec, dataset: Dataset) -> None:
             raise FoldwiseError(f"{doubt} If not, name the gate's metric.")
         if gate.unbeaten and gate.metric not in (None, spec.score.metrics[0]):
             raise FoldwiseError(
-                f'gates: unbeaten is judged on the ranking metric, "{spec.score.metrics[0]}".'
+                f'gates: unbeaten is judged on the ranking metric, "{spec.score.metrics[0]}". '
+                f'For {gate.model}, give it a gate of its own without metric = "{gate.metric}".'
             )
 
 

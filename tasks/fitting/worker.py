@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +24,10 @@ from foldwise.tasks.fitting.traces import trace
 
 _HINTS = {
     "is not a column|not columns of|^KeyError|^ColumnNotFound": (
-        "only the features, without the target, the group, the time or an ignored column: see `foldwise check`"
+        "only the features, without the target, the group, an ignored column or, unless data.keep lists it, "
+        "the time: see `foldwise check`"
     ),
+    "^ModuleNotFoundError": "a module from beside the spec only by an import at the top of a file",
     "convert string|contains NaN": "the raw columns: encode and impute in a pipeline",
     "Invalid classes inferred": 'the raw labels: code them as 0, 1, ... in the table, or write use = "xgboost"',
     "only be applied to pandas|required for polars": 'a Polars frame here: give it frame = "pandas"',
@@ -115,4 +116,5 @@ def _guarded(recipe: Recipe) -> Iterator[set[str]]:
 def _first_paragraph(message: object) -> str:
     # XGBoost starts each warning with the time, which would make each one new.
     text = re.sub(r"^\[\d\d:\d\d:\d\d\] ", "", str(message).strip())
-    return shorten(text.split("\n\n")[0], 400, placeholder=" ...")
+    words = " ".join(text.split("\n\n")[0].split())
+    return words if len(words) <= 400 else re.sub(r"\w{0,30}$", "...", words[:400], count=1)

@@ -16,6 +16,7 @@ from foldwise.schemas.errors import FoldwiseError, suggest
 from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
 from foldwise.schemas.spec import BASELINE, CompareSpec, Test
 from foldwise.tasks.imported.score_table import (
+    Stored,
     by_split,
     design_of,
     directions,
@@ -65,11 +66,20 @@ def compare(
     on folds need `folds` or `test_share`. Several data sets are also ranked against each other.
     """
     scores = latest(Path(scores)) if isinstance(scores, str | Path) else scores
-    stored, failed = stored_run(scores)
+    stored = stored_run(scores)
     if stored and (folds or test_share):
-        raise FoldwiseError(f"That run records its own splits, {stored}. Leave out --folds and --test-share.")
+        raise FoldwiseError(
+            f"That run records its own splits, {stored.design}. Leave out --folds and --test-share."
+        )
     table = tidy(read_scores(scores))
-    rules = _rules(table, test=test, alpha=alpha, reference=reference, negligible=negligible)
+    rules = _rules(
+        table,
+        stored.failed if stored else [],
+        test=test,
+        alpha=alpha,
+        reference=reference,
+        negligible=negligible,
+    )
     signs = directions(table["metric"].unique(maintain_order=True).to_list(), higher_is_better or {})
     several = table["dataset"].n_unique() > 1
     if rules.test == "wilcoxon" and not several:
@@ -80,7 +90,9 @@ def compare(
     designs = []
     for (dataset, metric), part in table.group_by("dataset", "metric", maintain_order=True):
         splits, cells = by_split(part)
-        design = (stored or design_of(splits, folds, test_share)) if len(splits) > 1 else None
+        design = None
+        if len(splits) > 1:
+            design = stored.design if stored else design_of(splits, folds, test_share)
         if design is None and not several:
             raise FoldwiseError(
                 NEEDS_DESIGN if len(splits) > 1 else "One score for each model allows no test."
@@ -104,17 +116,17 @@ def compare(
     within = build(Comparisons, rows)
     if several:
         return _across(contests, signs, rules, within, notes)
-    verdict, remarks = _within(next(iter(contests.values())), failed)
+    verdict, remarks = _within(next(iter(contests.values())), stored, table)
     return Comparison(verdict, remarks + notes, within, build(Ranks, []))
 
 
-def _rules(table: pl.DataFrame, **options: Any) -> CompareSpec:
+def _rules(table: pl.DataFrame, failed: list[str], **options: Any) -> CompareSpec:
     try:
         rules = CompareSpec(**options)
     except ValidationError as error:
         problem = error.errors()[0]
         raise FoldwiseError(f"{problem['loc'][0]} is {problem['input']!r}. {problem['msg']}.") from error
-    models = table["model"].unique(maintain_order=True).to_list()
+    models = table["model"].unique(maintain_order=True).to_list() + failed
     if rules.reference is not None and rules.reference not in models:
         raise FoldwiseError(
             f'The scores have no model "{rules.reference}". {suggest(rules.reference, models)}'
@@ -125,11 +137,16 @@ def _rules(table: pl.DataFrame, **options: Any) -> CompareSpec:
     return rules
 
 
+def _defined(cells: Mapping[str, list[float | None]]) -> dict[str, Floats]:
+    """With NaN for a score that is empty or infinite."""
+    values = {model: np.array(own, dtype=np.float64) for model, own in cells.items()}
+    return {model: np.where(np.isfinite(own), own, np.nan) for model, own in values.items()}
+
+
 def _contest(
     metric: str, sign: int, cells: Mapping[str, list[float | None]], design: Design | None, rules: CompareSpec
 ) -> Contest:
-    values = {model: np.array(own, dtype=np.float64) for model, own in cells.items()}
-    values = {model: np.where(np.isfinite(own), own, np.nan) for model, own in values.items()}
+    values = _defined(cells)
     tests = suitable_tests(design, metric) if design else ()
     if design and rules.test in FIVE_BY_TWO_TESTS and rules.test not in tests:
         raise FoldwiseError(f"{rules.test} needs 5 repeats of 2 folds, but these scores are of {design}.")
@@ -149,12 +166,20 @@ def _compare_pair(values: Mapping[str, Floats], design: Design | None, test: Tes
     return replace(outcome, p_value=sign_test(apart, 0), note=note)
 
 
-def _within(contests: Mapping[str, Contest], failed: list[str]) -> tuple[str, list[str]]:
-    first, *others = (
-        conclude(Standing(contest, BASELINE, at_chance(contests, metric), failed))
-        for metric, contest in contests.items()
-    )
-    notes = [first.recommendation, *(decision.text for decision in first.decisions), *first.notes]
+def _within(
+    contests: Mapping[str, Contest], stored: Stored | None, table: pl.DataFrame
+) -> tuple[str, list[str]]:
+    def standing(metric: str) -> Standing:
+        failed, by_period = stored.failed if stored else [], {}
+        if stored and stored.design.method == "time":
+            by_period = _defined(by_split(table.filter(metric=metric))[1])
+        return Standing(contests[metric], BASELINE, at_chance(contests, metric), failed, by_period=by_period)
+
+    first, *others = (conclude(standing(metric)) for metric in contests)
+    advice = first.recommendation
+    if stored:
+        advice = stored.recommendation and f"The run's own advice: {stored.recommendation}"
+    notes = [advice, *(decision.text for decision in first.decisions), *first.notes]
     notes += [f"By {name}: {one.verdict}" for name, one in zip(list(contests)[1:], others, strict=True)]
     return first.verdict, list(dict.fromkeys(filter(None, notes)))
 

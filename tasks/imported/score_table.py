@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -21,12 +22,19 @@ KEYS = ("dataset", "metric", "model", "repeat", "fold")
 UNDEFINED = ["", "na", "nan", "null", "none"]
 
 
-def stored_run(source: object) -> tuple[Design | None, list[str]]:
-    """A run folder records what its scores cannot show: how the rows were split, and which models failed."""
+class Stored(NamedTuple):
+    """What a run folder records, and its scores cannot show."""
+
+    design: Design
+    failed: list[str]
+    recommendation: str | None  # it also weighs the rows, the costs and the gates
+
+
+def stored_run(source: object) -> Stored | None:
     path = Path(source) if isinstance(source, str | Path) else None
     folder = path.parent if path and path.name == "scores.parquet" else path
     if folder is None or not (folder / "run.json").exists():
-        return None, []
+        return None
     if not isinstance(info := read_info(folder), RunInfo):
         raise FoldwiseError(
             f"{folder} is not one table's run. A batch's folder has its comparison in report.html already."
@@ -34,7 +42,7 @@ def stored_run(source: object) -> tuple[Design | None, list[str]]:
     if info.design.method == "loocv":
         raise FoldwiseError("That run used leave-one-out, which supports no test. Run it with folds.")
     failed = read_frame(folder, "report").filter(verdict="failed")["model"]
-    return info.design, failed.unique(maintain_order=True).to_list()
+    return Stored(info.design, failed.unique(maintain_order=True).to_list(), info.conclusion.recommendation)
 
 
 def read_scores(source: object) -> pl.DataFrame:

@@ -42,7 +42,7 @@ def _same_question(earlier: Spec, info: RunInfo, dataset: Dataset, plan: Plan) -
     asked = {*given_values(plan.given), *(info.given or {})}
     if shifted and asked.isdisjoint(shifted):
         raise FoldwiseError(
-            f"the new data changed what foldwise infers. Set {listed(shifted)}, or give the study a new name."
+            f"what foldwise infers has changed since. Set {listed(shifted)}, or give the study a new name."
         )
     return not shifted
 

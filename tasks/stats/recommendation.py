@@ -24,11 +24,13 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
     if set(standing.contest.estimates) <= set(standing.at_chance):
         return None
+    wait = "Switch to no other model" if standing.contest.rules.reference else "Choose no model"
     for contest, score in standing.flag_all.items():
         if contest.metric != "recall" and contest.sign * (score - contest.estimates[standing.leader]) >= 0:
             best = next(iter(contest.ranks))
-            remedy = "Choose no model yet. " * (not standing.contest.rules.reference) + "If you have not, "
-            remedy += f'give threshold = "tune" to each and rank by {contest.label}.'
+            remedy = (
+                f'{wait} yet. If you have not, give threshold = "tune" to each and rank by {contest.label}.'
+            )
             if contest.sign * (contest.estimates[best] - score) > 0:
                 remedy = f"{best} scores {number(contest.estimates[best], 3)}. {remedy}"
             return (

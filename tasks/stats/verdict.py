@@ -23,10 +23,9 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
         notes = absence_notes(standing)
         return Conclusion(verdict=verdict, recommendation=switching, notes=notes, decisions=decisions)
     detectable = detectable_gap(standing)
-    steps = " ".join(filter(None, [switching, before_choosing(standing)]))
     return Conclusion(
         verdict=_verdict(standing),
-        recommendation=steps or recommend(standing),
+        recommendation=before_choosing(standing) or switching or recommend(standing),
         notes=caveats(standing, detectable, corrected),
         leader=standing.leader,
         winner=standing.winner,

@@ -134,7 +134,8 @@ def test_compare_takes_a_stored_runs_design_from_its_folder(warm, table):
         return foldwise.evaluate(frame, target="y", models=["linear"], settings=quick, tracked=False)
 
     run = stored({"data.time": "day"})
-    assert foldwise.compare(run.run_dir).verdict == run.verdict
+    again = foldwise.compare(run.run_dir)
+    assert again.verdict == run.verdict and again.notes[0].endswith(run.info.conclusion.recommendation)
     with pytest.raises(foldwise.FoldwiseError, match="leave-one-out"):
         foldwise.compare(stored({"split.method": "loocv"}).run_dir / "scores.parquet")
 

@@ -314,3 +314,12 @@ def test_flagging_every_row_is_scored_on_the_same_folds_as_the_models(run):
     advice = run(y, shy, ["f1"], groups=groups, repeats=1).conclusion.recommendation
     shares = np.bincount(groups, y) / 80
     assert f"would score {np.mean(2 * shares / (1 + shares)):.3f} F1" in advice
+
+
+def test_no_switch_is_advised_to_a_model_that_costs_more_than_flagging_every_row(run):
+    models, costs = {"old": seeing(0.5, 0), "new": seeing(2, 0)}, {"false_positive": 1, "false_negative": 50}
+    conclusion = run(Y, models, ["cost"], costs=costs, reference="old").conclusion
+    assert (
+        conclusion.decisions[0].decision == "switch"
+        and "Switch to no other model yet" in conclusion.recommendation
+    )
