@@ -171,9 +171,10 @@ def scores_by_table(batch: Batch) -> Table:
     cells: dict[str, list[str]] = {model: [] for model in [*best_first, *batch.report["model"]]}
     for table in done:
         rows = batch.report.filter(pl.col("dataset") == table.name, pl.col("metric") == table.metric)
-        show, scores = facts.digits(rows, str(table.metric)), dict(rows.select("model", "estimate").rows())
+        show = facts.digits(rows, str(table.metric))
+        scores = {model: show(estimate) for model, estimate in rows.select("model", "estimate").rows()}
         for model, column in cells.items():
-            column.append(show(scores.get(model)))
+            column.append("failed" if model in table.failures else scores.get(model, "skipped"))
     return [
         words_column("table", [table.name for table in done]),
         words_column("metric", [METRICS[str(table.metric)].label for table in done]),
