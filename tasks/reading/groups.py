@@ -35,7 +35,7 @@ def _in_one_spelling(column: Column) -> Column:
 
 def as_ids(column: Column, spec: DataSpec) -> Column:
     """To judge whether it repeats, which a few cells of "NA" must not decide."""
-    if column.values.dtype == pl.String and spec.missing is None and (markers := markers_in(column.present)):
+    if column.values.dtype == pl.String and spec.missing != [] and (markers := markers_in(column.present)):
         column = replace(column, values=blanked(column.values, column.values.is_in(markers)), markers=markers)
     return _in_one_spelling(column)
 
@@ -108,7 +108,8 @@ def tie_rows(
     if patterns is not None:
         copies: Ints | None = as_copies(patterns)
         is_chained = _is_chained(groups, _with_copies(groups, copies))
-        if not is_chained and (wanted or beyond_chance([*features, target], patterns)):
+        are_copies = beyond_chance([*features, target], patterns)
+        if not is_chained and (wanted or are_copies):
             report_copies(copies, "share their features with another row", _STAY, notes)
             if wanted is None:
                 notes.choose("copies", True, "chance does not explain the identical rows")
@@ -118,8 +119,9 @@ def tie_rows(
             if wanted is None and copies is None:
                 why = "they would merge the groups" if is_chained else "chance explains the identical rows"
                 notes.found_none("copies", why)
-        _report_natural(patterns, copies, is_chained, notes)
         groups = _with_copies(groups, copies)
+        if not (is_chained and are_copies and _report_split_copies(patterns, target, groups, notes)):
+            _report_natural(patterns, copies, is_chained, notes)
     return groups if groups.max() + 1 < len(groups) else None
 
 
@@ -132,7 +134,9 @@ def _named_groups(group: Column, notes: Notes) -> Ints:
             "or set data.group = false if the rows need not stay together."
         )
         if group.markers:
-            message += f" If {quoted(group.markers)} names a group, set data.missing = []."
+            message += (
+                f" If {quoted(group.markers)} names a group, set both data.group and data.missing = []."
+            )
         notes.find("missing_group", group.name, message)
     return by_first_appearance(ranks(ids))
 
@@ -155,3 +159,17 @@ def _report_natural(patterns: Ints, copies: Ints | None, is_chained: bool, notes
         why = ": keeping them together would merge too many groups" * is_chained
         message = f"{rows} have the same features as another row. They count as natural repeats{why}."
         notes.find("natural_repeats", None, message)
+
+
+def _report_split_copies(patterns: Ints, target: Column, groups: Ints, notes: Notes) -> bool:
+    """Records that recur in other groups, which no split can keep together. False if there are none."""
+    rows = pl.DataFrame({"pattern": as_copies(patterns), "y": target.values, "group": groups})
+    split = rows.filter(pl.col("pattern") >= 0, pl.col("group").n_unique().over("pattern", "y") > 1).height
+    if split:
+        message = (
+            f"{plural(split)} have the features and the target of a row in another group. Keeping them together "
+            "would merge too many groups, so if they are copies, the scores are too good. Remove them or, "
+            "if they are records of their own, set data.copies = false."
+        )
+        notes.find("copies_across_groups", None, message)
+    return bool(split)

@@ -55,7 +55,7 @@ def tells_time(column: Column, has_own_order: bool) -> bool:
     if _lies_within(column, _CALENDAR):
         return in_order(ranks(column.present), IN_RUNS)
     # A count that starts again, such as the day of the month, is no order in time.
-    return bool(re.fullmatch(_PERIOD, name)) and in_order(ranks(column.present), 1)
+    return bool(re.fullmatch(f"{_PERIOD}|date", name)) and in_order(ranks(column.present), 1)
 
 
 def in_order(moments: Ints, share: float) -> bool:

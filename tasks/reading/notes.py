@@ -35,6 +35,7 @@ FINDINGS: dict[str, Severity] = {
     "time_series": "warning",
     "coarse_time": "warning",
     "possible_time_series": "serious",
+    "copies_across_groups": "serious",
     "copies": "warning",
     "natural_repeats": "info",
     "strong_feature": "info",

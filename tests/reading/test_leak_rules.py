@@ -434,3 +434,21 @@ def test_large_amounts_are_no_unix_time(load, rng, name, size):
     amounts = np.sort(size * rng.lognormal(0, 2, 300))
     dataset = load({name: amounts, "y": np.log(amounts) + rng.normal(0, 2, 300)})
     assert dataset.times is None and name in dataset.features.columns
+
+
+def test_another_missing_marker_does_not_make_na_an_id(load, noise):
+    ids = pl.Series([f"p{at % 100}" for at in range(200)]).scatter(range(20), "N/A")
+    assert load(noise.with_columns(patient_id=ids), missing=["-999"]).spec.group == "patient_id"
+
+
+def test_copies_that_no_split_by_group_can_keep_together_are_a_serious_finding(load, noise, rng, found):
+    table = pl.concat([noise, noise[:50]]).with_columns(site=rng.integers(8, size=250))
+    dataset = load(table, group="site")
+    assert len(set(dataset.groups)) == 8 and found(dataset, "copies_across_groups")
+    assert not found(load(table, group="site", copies=False), "copies_across_groups")
+
+
+def test_a_sorted_number_called_date_is_the_time_in_any_form(load, series):
+    assert (
+        load(series.drop("day").with_columns(date=800_102 + 3 * pl.int_range(pl.len()))).spec.time == "date"
+    )
