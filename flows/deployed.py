@@ -8,12 +8,7 @@ from prefect import flow, get_client
 from prefect.exceptions import CancelledRun, FailedRun
 from prefect.runtime import flow_run
 
-from foldwise.flows.flow_run import FLOW_NAME, final_state
-from foldwise.flows.launch import pipeline_of
-from foldwise.flows.workers import open_pool
-from foldwise.schemas.result import Batch, Run
-from foldwise.schemas.study import Study
-from foldwise.tasks.runs.spec_file import load_spec
+from foldwise.tasks.tracking import FLOW_NAME
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -27,6 +22,13 @@ logging.getLogger("prefect.flow_runs").addFilter(_is_news)
 @flow(name=FLOW_NAME, persist_result=False)
 def run_spec(spec_path: str) -> Any:
     """Evaluate the spec at this path."""
+    # Not at the top: Prefect loads this file with the working folder first on the import path.
+    from foldwise.flows.flow_run import final_state
+    from foldwise.flows.launch import pipeline_of
+    from foldwise.flows.workers import open_pool
+    from foldwise.schemas.result import Batch, Run
+    from foldwise.schemas.study import Study
+    from foldwise.tasks.runs.spec_file import load_spec
 
     def pipeline() -> Run | Batch:
         spec = load_spec(Path(spec_path))

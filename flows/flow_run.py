@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from foldwise.schemas.errors import Cancelled, FoldwiseError
 from foldwise.schemas.result import Batch, Run
-from foldwise.tasks.tracking import is_tracked, say
+from foldwise.tasks.tracking import FLOW_NAME, is_tracked, say
 
 if TYPE_CHECKING:
     from prefect import State
 
-FLOW_NAME = "foldwise"
 Result = TypeVar("Result", bound=Run | Batch)
 
 
@@ -55,7 +54,8 @@ def flow_run(name: str, pipeline: Callable[[], Result]) -> Result:
             raise FoldwiseError(
                 f"Prefect could not start the run ({error}). --untracked needs no server."
             ) from error
-        say("The Prefect server stopped answering, so it does not show the end of this run.")
+        if not any(isinstance(one, Cancelled) for one in errors):
+            say("The Prefect server stopped answering, so it does not show the end of this run.")
     if errors:
         raise errors[0]
     return results[0]

@@ -18,6 +18,7 @@ from uuid import UUID
 
 from foldwise.schemas.errors import Cancelled, FoldwiseError, SourceUnavailable, TaskFailed
 
+FLOW_NAME = "foldwise"
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -159,8 +160,13 @@ def progress_bar(study: str) -> Callable[[float, str], None]:
 def stop_if_cancelled() -> None:
     """Prefect ends only the processes that it started itself, so a run has to look."""
     if is_tracked():
+        from prefect.exceptions import ObjectNotFound
+
         context = sys.modules["prefect.context"].FlowRunContext.get()
         with server_may_be_gone():
-            state = context.client.read_flow_run(context.flow_run.id).state
+            try:
+                state = context.client.read_flow_run(context.flow_run.id).state
+            except ObjectNotFound:
+                raise Cancelled("The run was deleted in Prefect.") from None
             if state.is_cancelling() or state.is_cancelled():
                 raise Cancelled("The run was cancelled in Prefect.")

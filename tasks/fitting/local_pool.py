@@ -26,6 +26,7 @@ _ENVIRONMENT = {
     # The pool fills the cores, so a worker keeps to one.
     **dict.fromkeys([*_THREAD_LIMITS, "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT"], "1"),
     "PYTHONFAULTHANDLER": "",  # a crash is reported in words, with no stack dump
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # at its default of 300 MB, loky takes a large model for a leak
     # glibc would hand each fit's arrays back to the system and fault them in again: a fifth of a cheap fit.
     "MALLOC_TOP_PAD_": str(2**26),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),

@@ -132,6 +132,7 @@ def test_the_server_is_on_loopback_and_does_not_phone_home(server):
 
 def test_a_served_spec_runs_on_its_schedule(server, start, home, until, tmp_path):
     extra = '[models.broken]\nuse = "ours:Broken"\n[schedule]\ncron = "* * * * * */5"\n'
+    (tmp_path / "statistics.py").write_text("raise RuntimeError('not the standard library')")
     serving = start("foldwise", "serve", project(tmp_path, "weekly", extra), cwd=tmp_path, env=home)
     run = until(lambda: server.flow_runs("weekly", "COMPLETED", "FAILED", "CRASHED"))[0]
     (deployment,) = server.read("deployments")
@@ -273,6 +274,15 @@ def test_a_cancel_in_the_ui_stops_the_run_and_its_workers(server, start, home, u
     assert "cancelled in Prefect" in process.communicate()[1] and process.returncode == 130
     until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
     assert server.flow_runs("cancelled", "CANCELLED") and not list(tmp_path.glob("runs/cancelled/*"))
+
+
+def test_deleting_a_run_in_the_ui_stops_it_in_words(server, start, home, until, tmp_path):
+    process = start_patient(start, home, until, tmp_path, "deleted")
+    (run,) = server.flow_runs("deleted", "RUNNING")
+    until(lambda: httpx.delete(f"{server.env['PREFECT_API_URL']}/flow_runs/{run['id']}").is_success)
+    err = process.communicate()[1]
+    assert process.returncode == 130 and "deleted in Prefect" in err
+    assert "Traceback" not in err and "stopped answering" not in err
 
 
 def test_losing_the_server_does_not_lose_the_run(server, start, home, until, tmp_path):
