@@ -104,9 +104,13 @@ class ScheduleSpec(Section):
         if len(self.cron.split()) not in (5, 6) and not self.cron.startswith("@"):
             raise ValueError(f'cron is "{self.cron}", but needs five fields, as in "0 6 * * MON".')
         if self.timezone != "UTC" and self.timezone not in (zones := available_timezones()):
-            raise ValueError(
-                f'there is no timezone "{self.timezone}". {suggest(self.timezone, sorted(zones))}'
+            # The nearest abbreviation could lie half a world away.
+            advice = (
+                suggest(self.timezone, sorted(zones))
+                if len(self.timezone) > 4
+                else 'Write it like "Asia/Seoul".'
             )
+            raise ValueError(f'there is no timezone "{self.timezone}". {advice}')
         return self
 
 

@@ -18,9 +18,7 @@ _ROUNDING = 1e-12  # a mean of folds that all score 0.8 must pass at_least = 0.8
 
 
 class GatesFailed(TaskFailed):
-    def __init__(self, results: list[GateResult]) -> None:
-        super().__init__(" ".join(result.text for result in results if not result.passed))
-        self.results = results
+    results: list[GateResult]  # of all the gates
 
 
 def check_gates(
@@ -44,7 +42,9 @@ def _gate(
             results.append(GateResult(model=gate.model, metric=metric, passed=passed, text=text))
             log(f"{'Passed' if passed else 'Failed'}: {text}")
     if not all(result.passed for result in results):
-        raise GatesFailed(results)
+        failed = GatesFailed(" ".join(result.text for result in results if not result.passed))
+        failed.results = results
+        raise failed
     return results
 
 

@@ -66,7 +66,7 @@ def make_plan(spec: Spec, dataset: Dataset, estimators: Mapping[str, object]) ->
         Choice(
             key=f"models.{name}.threshold",
             value=f"tuned for {aim}",
-            reason="set by score.metrics and score.costs",
+            reason="it follows from score.metrics and any score.costs",
         )
         for name, recipe in recipes.items()
         if (aim := recipe.threshold_for)

@@ -27,7 +27,7 @@ _HINTS = {
         "only the features, without the target, the group, an ignored column or, unless data.keep lists it, "
         "the time: see `foldwise check`"
     ),
-    "^ModuleNotFoundError": "a module from beside the spec only by an import at the top of a file",
+    "^ModuleNotFoundError": "installed packages, and modules beside the spec if it imports them at the top of a file",
     "convert string|contains NaN": "the raw columns: encode and impute in a pipeline",
     "Invalid classes inferred": 'the raw labels: code them as 0, 1, ... in the table, or write use = "xgboost"',
     "only be applied to pandas|required for polars": 'a Polars frame here: give it frame = "pandas"',

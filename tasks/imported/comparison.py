@@ -176,10 +176,12 @@ def _within(
         return Standing(contests[metric], BASELINE, at_chance(contests, metric), failed, by_period=by_period)
 
     first, *others = (conclude(standing(metric)) for metric in contests)
-    advice = first.recommendation
-    if stored:
-        advice = stored.recommendation and f"The run's own advice: {stored.recommendation}"
-    notes = [advice, *(decision.text for decision in first.decisions), *first.notes]
+    notes = [first.recommendation, *(decision.text for decision in first.decisions), *first.notes]
+    if stored and stored.recommendation:
+        # The run knew more than its scores tell, so its advice stands unless the options ask something new.
+        quoted = f"The run, under its own settings, advised: {stored.recommendation}"
+        has_options = next(iter(contests.values())).rules != CompareSpec()
+        notes = [*notes, quoted] if has_options else [quoted, *notes[1:]]
     notes += [f"By {name}: {one.verdict}" for name, one in zip(list(contests)[1:], others, strict=True)]
     return first.verdict, list(dict.fromkeys(filter(None, notes)))
 
@@ -205,7 +207,7 @@ def _across(
     ranks, across = league_frames(leagues)
     verdict, *others = (league_verdict(league, estimates) for league in leagues)
     contest = leagues[0].contest
-    decisions = [decision.text for decision in decide(contest, (), ()) if contest.tests]
+    decisions = [decision.text for decision in decide(contest, {}, ()) if contest.tests]
     return Comparison(
         verdict, decisions + others + notes, build(Comparisons, pl.concat([across, within])), ranks
     )

@@ -7,6 +7,7 @@ from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.standings import Standing
 from foldwise.tasks.stats.words import listed, number, percent
 
+SHOWN_PERIODS = 6
 RECALL_ALONE = (
     "Flagging every row would give a recall of 1, so read it beside precision, or rank by F2 or cost."
 )
@@ -18,6 +19,8 @@ def caveats(standing: Standing, detectable: float, corrected: float) -> list[str
     return [
         *absence_notes(standing),
         *[RECALL_ALONE] * (contest.metric == "recall" and contest in standing.flag_all),
+        *_chance_notes(standing),
+        *_period_notes(standing),
         *_test_notes(standing),
         *_equivalence_notes(standing),
         *_power_notes(standing, detectable),
@@ -32,6 +35,28 @@ def absence_notes(standing: Standing) -> list[str]:
     if contest.ranks and (unscored := [model for model in contest.estimates if model not in contest.ranks]):
         notes.append(f"The verdict leaves out {listed(unscored)}, whose {contest.label} is undefined.")
     return notes
+
+
+def _chance_notes(standing: Standing) -> list[str]:
+    """Or the verdict would seem to deny the small p against the baseline that stands below it."""
+    contest, leader = standing.contest, standing.leader
+    tried_on = standing.at_chance.get(leader, contest.metric)
+    if tried_on == contest.metric:
+        return []
+    return [
+        f"Chance is judged on {METRICS[tried_on].label}, not on {contest.label}, "
+        f"and there {leader} is not shown to beat the baseline."
+    ]
+
+
+def _period_notes(standing: Standing) -> list[str]:
+    """A mean over the periods hides a model that has just stopped working."""
+    scores = standing.by_period.get(standing.leader, ())
+    if len(scores) < 2:
+        return []
+    shown = [number(score, 3) if isfinite(score) else "undefined" for score in scores[-SHOWN_PERIODS:]]
+    which = f"the last {SHOWN_PERIODS} periods" if len(scores) > SHOWN_PERIODS else "each period"
+    return [f"{standing.leader}'s {standing.contest.label} in {which}, oldest first: {'; '.join(shown)}."]
 
 
 def _test_notes(standing: Standing) -> list[str]:

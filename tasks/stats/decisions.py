@@ -1,6 +1,6 @@
 """Should we switch? Each challenger against the model in production."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import Literal
 
@@ -13,9 +13,9 @@ Ruling = tuple[Literal["switch", "keep", "cannot tell"], str]
 
 
 def decide(
-    contest: Contest, at_chance: Collection[str], failed: Sequence[str], baseline: str | None = None
+    contest: Contest, doubts: Mapping[str, str], failed: Sequence[str], baseline: str | None = None
 ) -> list[Decision]:
-    """Best challenger first. The baseline is none."""
+    """Best challenger first; the baseline is none. `doubts` say why beating the reference is not enough."""
     reference = contest.rules.reference
     if reference is None:
         return []
@@ -24,7 +24,7 @@ def decide(
     for model in dict.fromkeys([*contest.ranks, *contest.estimates, *failed]):
         if model in outcomes:
             outcome = outcomes[model]
-            decision, text = _rule(contest, model, reference, outcome, model in at_chance)
+            decision, text = _rule(contest, model, reference, outcome, doubts.get(model))
             numbers = {"difference": outcome.difference, "p_adjusted": outcome.p_adjusted}
             known = {name: value for name, value in numbers.items() if isfinite(value)}
             decisions.append(Decision(model=model, decision=decision, text=text, **known))
@@ -36,7 +36,7 @@ def decide(
     return decisions
 
 
-def _rule(contest: Contest, model: str, reference: str, outcome: Outcome, at_chance: bool) -> Ruling:
+def _rule(contest: Contest, model: str, reference: str, outcome: Outcome, doubt: str | None) -> Ruling:
     lead = gap(model, reference, outcome, contest.sign, "relative " * contest.relative + contest.label)
     if not outcome.tested:
         return "cannot tell", f"Cannot tell: {lead}, but these splits allow no test."
@@ -48,8 +48,8 @@ def _rule(contest: Contest, model: str, reference: str, outcome: Outcome, at_cha
         return "cannot tell", f"Cannot tell: {lead}, which could be luck among several challengers."
     if not contest.is_win(outcome):
         return "cannot tell", f"Cannot tell: {lead}, which is not enough evidence either way."
-    if at_chance:
-        return "cannot tell", f"Cannot tell: {lead}, but {model} may be no better than chance."
+    if doubt:
+        return "cannot tell", f"Cannot tell: {lead}, but {doubt}."
     return "switch", f"Switch to {model}: {lead}."
 
 

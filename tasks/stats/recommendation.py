@@ -5,10 +5,18 @@ from math import inf
 
 from foldwise.schemas.conclusion import Conclusion
 from foldwise.schemas.result import GateResult
+from foldwise.tasks.stats.contest import Contest, without_rounding_error
 from foldwise.tasks.stats.standings import Standing
 from foldwise.tasks.stats.words import listed, number
 
 ERRATIC = 2  # times the gap of the nearest beaten model, and times the spread of the leader
+NONE_BEATS_CHANCE = (
+    "No model is shown to beat chance: get more rows or better features, or compare fewer models."
+)
+
+
+def _none_beats_chance(standing: Standing) -> bool:
+    return all(model in standing.at_chance for model in standing.contest.estimates)
 
 
 def before_choosing(standing: Standing) -> str | None:
@@ -22,16 +30,16 @@ def before_choosing(standing: Standing) -> str | None:
 
 def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
-    if set(standing.contest.estimates) <= set(standing.at_chance):
-        return None
     wait = "Switch to no other model" if standing.contest.rules.reference else "Choose no model"
     for contest, score in standing.flag_all.items():
-        if contest.metric != "recall" and contest.sign * (score - contest.estimates[standing.leader]) >= 0:
+        if contest.metric != "recall" and _is_as_good(score, contest, standing.leader):
             best = next(iter(contest.ranks))
             remedy = (
                 f'{wait} yet. If you have not, give threshold = "tune" to each and rank by {contest.label}.'
             )
-            if contest.sign * (contest.estimates[best] - score) > 0:
+            if _none_beats_chance(standing):
+                remedy = NONE_BEATS_CHANCE
+            elif not _is_as_good(score, contest, best):
                 remedy = f"{best} scores {number(contest.estimates[best], 3)}. {remedy}"
             return (
                 f"Flagging every row, with no model, would score {number(score, 3)} {contest.label}, which "
@@ -40,12 +48,18 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     return None
 
 
+def _is_as_good(score: float, contest: Contest, model: str) -> bool:
+    return (
+        contest.sign * (without_rounding_error(score) - without_rounding_error(contest.estimates[model])) >= 0
+    )
+
+
 def recommend(standing: Standing) -> str | None:
     contest, leader = standing.contest, standing.leader
     if not standing.lead.tested:
         return None
-    if all(model in standing.at_chance for model in contest.estimates):
-        return "No model is shown to beat chance: get more rows or better features, or compare fewer models."
+    if _none_beats_chance(standing):
+        return NONE_BEATS_CHANCE
     if leader == standing.baseline:
         return f"Do not choose by {contest.label} here: it rewards ignoring the features."
     if leader in standing.at_chance or standing.baseline in standing.unbeaten:

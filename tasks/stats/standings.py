@@ -1,6 +1,6 @@
 """From a run's estimates to a contest on each metric, the standing on the first, and the report's rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from math import nan
@@ -30,7 +30,8 @@ class Standing:
 
     contest: Contest
     baseline: str | None = None
-    at_chance: Collection[str] = ()  # the models that are not shown to use the features
+    # The models that are not shown to use the features, and the metric that each was tried on.
+    at_chance: Mapping[str, str] = field(default_factory=dict)
     failed: Sequence[str] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)  # for one fit
     spreads: Mapping[str, float] = field(default_factory=dict)  # of the splits' scores
@@ -128,9 +129,9 @@ def standing_on(
     )
 
 
-def at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:
+def at_chance(contests: Mapping[str, Contest], ranking: str) -> dict[str, str]:
     """The baseline, and each model that does not beat it on a metric that a coin cannot win."""
-    tested: set[str] = set()
+    tested: dict[str, str] = {}
     skilled: set[str] = set()
     for metric in ("roc_auc", "balanced_accuracy", "rmse", ranking):
         contest = contests.get(metric)
@@ -140,9 +141,9 @@ def at_chance(contests: Mapping[str, Contest], ranking: str) -> set[str]:
             outcomes = {
                 model: one for model, one in outcomes.items() if metric == ranking or model not in tested
             }
-            tested |= set(outcomes)
+            tested |= dict.fromkeys(outcomes, metric)
             skilled |= {model for model, outcome in outcomes.items() if contest.is_win(outcome)}
-    return (tested - skilled) | {BASELINE}
+    return {model: metric for model, metric in tested.items() if model not in skilled} | {BASELINE: ranking}
 
 
 def report_rows(

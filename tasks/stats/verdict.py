@@ -16,7 +16,10 @@ NO_WINNER = "No clear winner."
 def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     """`corrected` is the leader's score without the optimism of having been picked."""
     contest, reference = standing.contest, standing.contest.rules.reference
-    decisions = decide(contest, standing.at_chance, standing.failed, standing.baseline)
+    first = before_choosing(standing) if contest.ranks else None
+    doubts = dict.fromkeys(contest.ranks, "it is too early to choose any model") if first else {}
+    doubts |= {model: f"{model} may be no better than chance" for model in standing.at_chance}
+    decisions = decide(contest, doubts, standing.failed, standing.baseline)
     switching = advice(reference, decisions) if reference and decisions else None
     if not contest.ranks:
         verdict = f"{NO_WINNER} {contest.label} is undefined for every model; rank by another metric."
@@ -25,7 +28,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     detectable = detectable_gap(standing)
     return Conclusion(
         verdict=_verdict(standing),
-        recommendation=before_choosing(standing) or switching or recommend(standing),
+        recommendation=first or switching or recommend(standing),
         notes=caveats(standing, detectable, corrected),
         leader=standing.leader,
         winner=standing.winner,

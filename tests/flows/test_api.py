@@ -135,6 +135,10 @@ def test_compare_takes_a_stored_runs_design_from_its_folder(warm, table):
 
     run = stored({"data.time": "day"})
     again = foldwise.compare(run.run_dir)
+    periods = run.scores.filter(model=run.info.conclusion.leader, metric="rmse")["value"]
+    (note,) = (note for note in run.info.conclusion.notes if "oldest first" in note)
+    shown = [float(score) for score in note.partition(": ")[2].rstrip(".").split("; ")]
+    assert shown == pytest.approx(periods.to_list(), rel=0.005) and note in again.notes
     assert again.verdict == run.verdict and again.notes[0].endswith(run.info.conclusion.recommendation)
     with pytest.raises(foldwise.FoldwiseError, match="leave-one-out"):
         foldwise.compare(stored({"split.method": "loocv"}).run_dir / "scores.parquet")

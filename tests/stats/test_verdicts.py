@@ -320,6 +320,18 @@ def test_no_switch_is_advised_to_a_model_that_costs_more_than_flagging_every_row
     models, costs = {"old": seeing(0.5, 0), "new": seeing(2, 0)}, {"false_positive": 1, "false_negative": 50}
     conclusion = run(Y, models, ["cost"], costs=costs, reference="old").conclusion
     assert (
-        conclusion.decisions[0].decision == "switch"
+        "too early to choose" in conclusion.decisions[0].text
         and "Switch to no other model yet" in conclusion.recommendation
     )
+
+
+def test_a_leader_that_flags_every_row_is_said_to_need_no_model(run):
+    def always(train, test):
+        return np.tile([0.0, 1.0], (len(test), 1))
+
+    conclusion = run(Y, {"m": always}, ["f1"]).conclusion
+    assert (
+        conclusion.recommendation.startswith("Flagging every row")
+        and "beat chance" in conclusion.recommendation
+    )
+    assert any("Chance is judged on ROC AUC" in note for note in conclusion.notes)
