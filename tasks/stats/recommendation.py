@@ -34,9 +34,7 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     for contest, score in standing.flag_all.items():
         if contest.metric != "recall" and _is_as_good(score, contest, standing.leader):
             best = next(iter(contest.ranks))
-            remedy = (
-                f'{wait} yet. If you have not, give threshold = "tune" to each and rank by {contest.label}.'
-            )
+            remedy = f'{wait} yet. Compare them with threshold = "tune" on each, ranked by {contest.label}.'
             if _none_beats_chance(standing):
                 remedy = NONE_BEATS_CHANCE
             elif not _is_as_good(score, contest, best):
