@@ -68,7 +68,6 @@ def serve_specs(paths: list[Path], port: int) -> None:
         free = port_to_start(port)
         url = str(running_server()) if free is None else stack.enter_context(local_ui(free))[0]
         os.environ["PREFECT_API_URL"] = url  # for the process of each run
-        os.environ["PYTHONSAFEPATH"] = "1"  # or it would import a stray statistics.py from this folder
         stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
         print(f"Serving {', '.join(names)} through {url}. Ctrl-C stops it.", flush=True)
         try:

@@ -110,3 +110,11 @@ def test_a_full_disk_gives_a_clear_error_and_harms_no_earlier_run(spec, start, c
 def test_an_unwritable_folder_is_refused_before_any_fit(spec, cli):
     result = cli(*spec(""), "--out", "t.csv/runs")
     assert result.code == 2 and "Cannot write to" in result.err and "fits" not in result.err
+
+
+def test_a_script_named_like_a_standard_module_does_not_stop_the_workers(start, table, tmp_path):
+    table().write_csv(tmp_path / "t.csv")
+    (tmp_path / "signal.py").write_text("raise RuntimeError('not the standard library')")
+    quick = ["--models", "tree", "--set", "bootstrap.rounds=0", "--untracked"]
+    process = start("foldwise", "run", "t.csv", "--target", "y", *quick, cwd=tmp_path)
+    assert "Traceback" not in process.communicate()[1] and process.returncode == 0
