@@ -107,7 +107,7 @@ class ScheduleSpec(Section):
             # The nearest abbreviation could lie half a world away.
             advice = (
                 suggest(self.timezone, sorted(zones))
-                if len(self.timezone) > 4
+                if len(self.timezone) > 4 or self.timezone.upper() in zones
                 else 'Write it like "Asia/Seoul".'
             )
             raise ValueError(f'there is no timezone "{self.timezone}". {advice}')

@@ -170,18 +170,19 @@ def _within(
     contests: Mapping[str, Contest], stored: Stored | None, table: pl.DataFrame
 ) -> tuple[str, list[str]]:
     def standing(metric: str) -> Standing:
-        failed, by_period = stored.failed if stored else [], {}
-        if stored and stored.design.method == "time":
-            by_period = _defined(by_split(table.filter(metric=metric))[1])
-        return Standing(contests[metric], BASELINE, at_chance(contests, metric), failed, by_period=by_period)
+        known = Standing(contests[metric], BASELINE, at_chance(contests, metric))
+        if stored is None:
+            return known
+        scores = _defined(by_split(table.filter(metric=metric))[1])
+        return replace(
+            known,
+            failed=stored.failed,
+            flag_all={contests[name]: score for name, score in stored.flag_all.items() if name in contests},
+            by_period=scores if stored.design.method == "time" else {},
+        )
 
     first, *others = (conclude(standing(metric)) for metric in contests)
     notes = [first.recommendation, *(decision.text for decision in first.decisions), *first.notes]
-    if stored and stored.recommendation:
-        # The run knew more than its scores tell, so its advice stands unless the options ask something new.
-        quoted = f"The run, under its own settings, advised: {stored.recommendation}"
-        has_options = next(iter(contests.values())).rules != CompareSpec()
-        notes = [*notes, quoted] if has_options else [quoted, *notes[1:]]
     notes += [f"By {name}: {one.verdict}" for name, one in zip(list(contests)[1:], others, strict=True)]
     return first.verdict, list(dict.fromkeys(filter(None, notes)))
 

@@ -27,7 +27,7 @@ class Stored(NamedTuple):
 
     design: Design
     failed: list[str]
-    recommendation: str | None  # it also weighs the rows, the costs and the gates
+    flag_all: dict[str, float]
 
 
 def stored_run(source: object) -> Stored | None:
@@ -42,7 +42,7 @@ def stored_run(source: object) -> Stored | None:
     if info.design.method == "loocv":
         raise FoldwiseError("That run used leave-one-out, which supports no test. Run it with folds.")
     failed = read_frame(folder, "report").filter(verdict="failed")["model"]
-    return Stored(info.design, failed.unique(maintain_order=True).to_list(), info.conclusion.recommendation)
+    return Stored(info.design, failed.unique(maintain_order=True).to_list(), info.conclusion.flag_all)
 
 
 def read_scores(source: object) -> pl.DataFrame:

@@ -91,7 +91,8 @@ def _thresholds(run: Run) -> list[str]:
     for tuned in run.tuning.filter(facts.is_tuned_threshold(run)).partition_by("model")[:3]:
         on_all_rows = tuned.filter(scheme="apparent")
         value = np.median((on_all_rows if on_all_rows.height else tuned)["value"].cast(pl.Float64).to_numpy())
-        source = "on all rows" if on_all_rows.height else "the median over the splits"
+        of_splits = "the median over the splits" if tuned.height > 1 else "on the training rows"
+        source = "on all rows" if on_all_rows.height else of_splits
         sentences.append(f"The tuned threshold of {tuned['model'][0]} is {setting(value)} ({source}).")
     if sentences and (ranking := METRICS[run.info.metrics[0]]).needs != "counts":
         sentences.append(

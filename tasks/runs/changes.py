@@ -25,7 +25,7 @@ def changes_since(last: Past, run: Run) -> list[str]:
         *["The settings changed."] * (last.info.given is None and last.info.spec_hash != run.info.spec_hash),
         *_named("Inferred differently", _inferred_keys(last.info, run.info, edited)),
         *_libraries(last.info, run.info),
-    ] or ["The data, the spec and the library versions are unchanged."]
+    ] or ["The data, the spec and the library versions are unchanged since the last run."]
     if any(model.use and model.use not in CATALOGUE for model in run.spec.models.values()):
         changes.append("A change inside your own models would not show here.")
     return [*_new_leader(last.info, run), *changes]

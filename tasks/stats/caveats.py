@@ -19,6 +19,7 @@ def caveats(standing: Standing, detectable: float, corrected: float) -> list[str
     return [
         *absence_notes(standing),
         *[RECALL_ALONE] * (contest.metric == "recall" and contest in standing.flag_all),
+        *_flagging_notes(standing),
         *_chance_notes(standing),
         *_period_notes(standing),
         *_test_notes(standing),
@@ -34,6 +35,22 @@ def absence_notes(standing: Standing) -> list[str]:
         notes.append(f"The verdict leaves out {listed(standing.failed)}, which failed.")
     if contest.ranks and (unscored := [model for model in contest.estimates if model not in contest.ranks]):
         notes.append(f"The verdict leaves out {listed(unscored)}, whose {contest.label} is undefined.")
+    return notes
+
+
+def _flagging_notes(standing: Standing) -> list[str]:
+    """About the other models that the advice may keep. If it matches the leader, the advice itself says so."""
+    reference, notes = standing.contest.rules.reference, []
+    kept = [
+        m for m in standing.contest.ranks if m != standing.baseline and m in (*standing.unbeaten, reference)
+    ]
+    for contest, score in standing.flag_all.items():
+        matched = [model for model in kept if not contest.tops(model, score)]
+        if matched and contest.metric != "recall" and contest.tops(standing.leader, score):
+            notes.append(
+                f"Flagging every row, with no model, would score {number(score, 3)} {contest.label}, "
+                f"which {listed(matched)} {'do' if matched[1:] else 'does'} not beat."
+            )
     return notes
 
 

@@ -85,6 +85,11 @@ class Contest:
         family = adjust({(model, reference): self.between(model, reference) for model in others})
         return {model: outcome for (model, _), outcome in family.items()}
 
+    def tops(self, model: str, score: float) -> bool:
+        """Whether a model's estimate is better than a fixed score, by more than rounding."""
+        own, other = (without_rounding_error(self.sign * one) for one in (self.estimates[model], score))
+        return not own <= other
+
     def is_win(self, outcome: Outcome) -> bool:
         return outcome.p_adjusted <= self.rules.alpha and self.sign * outcome.difference > 0
 

@@ -5,7 +5,6 @@ from math import inf
 
 from foldwise.schemas.conclusion import Conclusion
 from foldwise.schemas.result import GateResult
-from foldwise.tasks.stats.contest import Contest, without_rounding_error
 from foldwise.tasks.stats.standings import Standing
 from foldwise.tasks.stats.words import listed, number
 
@@ -32,24 +31,18 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
     wait = "Switch to no other model" if standing.contest.rules.reference else "Choose no model"
     for contest, score in standing.flag_all.items():
-        if contest.metric != "recall" and _is_as_good(score, contest, standing.leader):
+        if contest.metric != "recall" and not contest.tops(standing.leader, score):
             best = next(iter(contest.ranks))
             remedy = f'{wait} yet. Compare them with threshold = "tune" on each, ranked by {contest.label}.'
             if _none_beats_chance(standing):
                 remedy = NONE_BEATS_CHANCE
-            elif not _is_as_good(score, contest, best):
+            elif contest.tops(best, score):
                 remedy = f"{best} scores {number(contest.estimates[best], 3)}. {remedy}"
             return (
                 f"Flagging every row, with no model, would score {number(score, 3)} {contest.label}, which "
                 f"{standing.leader} does not beat. {remedy}"
             )
     return None
-
-
-def _is_as_good(score: float, contest: Contest, model: str) -> bool:
-    return (
-        contest.sign * (without_rounding_error(score) - without_rounding_error(contest.estimates[model])) >= 0
-    )
 
 
 def recommend(standing: Standing) -> str | None:

@@ -35,6 +35,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
         at_chance=sorted(standing.at_chance),
         test=next(iter(contest.tests), None),
         decisions=decisions,
+        flag_all={one.metric: score for one, score in standing.flag_all.items() if isfinite(score)},
         detectable_gap=detectable if detectable > 0 else None,
         corrected_leader=corrected if isfinite(corrected) else None,
     )

@@ -139,7 +139,7 @@ def test_compare_takes_a_stored_runs_design_from_its_folder(warm, table):
     (note,) = (note for note in run.info.conclusion.notes if "oldest first" in note)
     shown = [float(score) for score in note.partition(": ")[2].rstrip(".").split("; ")]
     assert shown == pytest.approx(periods.to_list(), rel=0.005) and note in again.notes
-    assert again.verdict == run.verdict and again.notes[0].endswith(run.info.conclusion.recommendation)
+    assert again.verdict == run.verdict and again.notes[0] == run.info.conclusion.recommendation
     with pytest.raises(foldwise.FoldwiseError, match="leave-one-out"):
         foldwise.compare(stored({"split.method": "loocv"}).run_dir / "scores.parquet")
 
@@ -150,3 +150,11 @@ def test_loading_the_users_code_leaves_their_import_path_alone(tmp_path, monkeyp
     with importable(tmp_path):
         assert sys.path[0] == str(tmp_path) and theirs == before  # another thread may be searching it
     assert sys.path == before
+
+
+def test_compare_knows_what_flagging_every_row_scored_in_a_stored_run(warm, table):
+    costs = {"score.costs": {"false_positive": 1, "false_negative": 50}, "compare.reference": "tree"}
+    quick = {"bootstrap.rounds": 0, "split.repeats": 2} | costs
+    run = foldwise.evaluate(table(), target="y", models=["tree", "logistic"], settings=quick, tracked=False)
+    notes = foldwise.compare(run.run_dir, reference="tree").notes
+    assert notes[0] == run.info.conclusion.recommendation and notes[0].startswith("Flagging every row")

@@ -52,7 +52,9 @@ def test_the_demo_prints_a_verdict_and_its_resolved_spec_repeats_it(cli):
         json.loads(cli(*first.info.command.split()[1:], "--untracked", "--json").out)["run_dir"]
     )
     assert_frame_equal(again.report, first.report, check_exact=True)
-    assert again.info.changes == ["The data, the spec and the library versions are unchanged."]
+    assert again.info.changes == [
+        "The data, the spec and the library versions are unchanged since the last run."
+    ]
 
 
 def test_init_pins_what_check_infers(cli):

@@ -292,7 +292,7 @@ def test_a_model_that_is_cheaper_than_flagging_every_row_is_named(run):
     sharp, blunt = seeing(3, 0), seeing(2.9, 0)
     models = {"sharp": sharp, "wary": lambda train, test: blunt(train, test) ** 0.25}
     result = run(Y, models, ["roc_auc"], costs={"false_positive": 1, "false_negative": 60})
-    assert re.search(r"sharp does not beat\. wary scores .*rank by cost", result.conclusion.recommendation)
+    assert re.search(r"sharp does not beat\. wary scores .*ranked by cost", result.conclusion.recommendation)
 
 
 def test_a_lead_in_every_period_that_the_test_doubts_is_not_blamed_on_the_features(measure):
@@ -335,3 +335,10 @@ def test_a_leader_that_flags_every_row_is_said_to_need_no_model(run):
         and "beat chance" in conclusion.recommendation
     )
     assert any("Chance is judged on ROC AUC" in note for note in conclusion.notes)
+
+
+def test_a_reference_that_costs_more_than_flagging_every_row_is_named(run):
+    models, costs = {"old": seeing(0.3, 0), "new": seeing(3, 0)}, {"false_positive": 1, "false_negative": 4}
+    conclusion = run(Y, models, ["cost"], costs=costs, reference="old").conclusion
+    assert conclusion.notes[0].endswith("0.500 cost, which old does not beat.")
+    assert conclusion.flag_all == {"cost": pytest.approx(0.5)}
