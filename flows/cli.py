@@ -103,9 +103,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # so that clean-up runs
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of ours or of the table's
         sys.stdout.reconfigure(errors="backslashreplace")
-    os.environ["PYTHONSAFEPATH"] = (
-        "1"  # or the processes that we start would import a stray random.py from here
-    )
+    # Or the processes that we start would import a stray random.py from the working folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     gc.set_threshold(100_000)  # importing the libraries would otherwise set off hundreds of collections
     try:
         code = execute()

@@ -26,6 +26,5 @@ class Conclusion(BaseModel, frozen=True):
     decisions: list[Decision] = []
     detectable_gap: float | None = None
     corrected_leader: float | None = None  # the leader's score, corrected for having been picked
-    flag_all: dict[
-        str, float
-    ] = {}  # the score of flagging every row, on each metric where that is a fair rival
+    # The score of flagging every row, on each metric where that is a fair rival.
+    flag_all: dict[str, float] = {}

@@ -36,6 +36,7 @@ _ENVIRONMENT = {
 def _start_worker(parent: int, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     os.dup2(2, 1)  # an estimator's prints must not reach the parent's JSON
+    os.environ.pop("PYTHONSAFEPATH", None)  # it was for our start, not for the scripts that an estimator runs
     exit_with_parent(parent, lambda: shutil.rmtree(scratch, ignore_errors=True))
     gc.disable()  # the import makes no garbage, and later collections need not walk what it made
     import_module("foldwise.tasks.fitting.worker")

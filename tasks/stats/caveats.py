@@ -39,17 +39,13 @@ def absence_notes(standing: Standing) -> list[str]:
 
 
 def _flagging_notes(standing: Standing) -> list[str]:
-    """About the other models that the advice may keep. If it matches the leader, the advice itself says so."""
-    reference, notes = standing.contest.rules.reference, []
-    kept = [
-        m for m in standing.contest.ranks if m != standing.baseline and m in (*standing.unbeaten, reference)
-    ]
+    """The advice speaks for the leader, so these name the others."""
+    notes = []
     for contest, score in standing.flag_all.items():
-        matched = [model for model in kept if not contest.tops(model, score)]
-        if matched and contest.metric != "recall" and contest.tops(standing.leader, score):
+        if others := [m for m in standing.no_better_than_flagging_all(contest) if m != standing.leader]:
             notes.append(
-                f"Flagging every row, with no model, would score {number(score, 3)} {contest.label}, "
-                f"which {listed(matched)} {'do' if matched[1:] else 'does'} not beat."
+                f"On {contest.label}, {listed(others)} {'do' if others[1:] else 'does'} no better than "
+                f"flagging every row ({number(score, 3)})."
             )
     return notes
 

@@ -31,7 +31,7 @@ def _outdone_by_flagging_all(standing: Standing) -> str | None:
     """The baseline flags no row of a rare class. When misses are dear, flagging every row is the rule to beat."""
     wait = "Switch to no other model" if standing.contest.rules.reference else "Choose no model"
     for contest, score in standing.flag_all.items():
-        if contest.metric != "recall" and not contest.tops(standing.leader, score):
+        if standing.leader in standing.no_better_than_flagging_all(contest):
             best = next(iter(contest.ranks))
             remedy = f'{wait} yet. Compare them with threshold = "tune" on each, ranked by {contest.label}.'
             if _none_beats_chance(standing):

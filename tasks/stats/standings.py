@@ -71,6 +71,13 @@ class Standing:
         unsure = self.leader in self.at_chance or self.baseline in self.unbeaten
         return len(gaps) if unsure and len(gaps) > 2 and (gaps > 0).all() else 0
 
+    def no_better_than_flagging_all(self, contest: Contest) -> list[str]:
+        """On recall that is every model, which says nothing of them."""
+        models = [model for model in self.contest.ranks if model != self.baseline or model == self.leader]
+        return [
+            m for m in models if contest.metric != "recall" and not contest.tops(m, self.flag_all[contest])
+        ]
+
     def verdict_of(self, model: str) -> str:
         if model in self.failed:
             return "failed"

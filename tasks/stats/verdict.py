@@ -17,9 +17,7 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
     """`corrected` is the leader's score without the optimism of having been picked."""
     contest, reference = standing.contest, standing.contest.rules.reference
     first = before_choosing(standing) if contest.ranks else None
-    doubts = dict.fromkeys(contest.ranks, "it is too early to choose any model") if first else {}
-    doubts |= {model: f"{model} may be no better than chance" for model in standing.at_chance}
-    decisions = decide(contest, doubts, standing.failed, standing.baseline)
+    decisions = decide(contest, _doubts(standing, bool(first)), standing.failed, standing.baseline)
     switching = advice(reference, decisions) if reference and decisions else None
     if not contest.ranks:
         verdict = f"{NO_WINNER} {contest.label} is undefined for every model; rank by another metric."
@@ -39,6 +37,15 @@ def conclude(standing: Standing, corrected: float = nan) -> Conclusion:
         detectable_gap=detectable if detectable > 0 else None,
         corrected_leader=corrected if isfinite(corrected) else None,
     )
+
+
+def _doubts(standing: Standing, too_early: bool) -> dict[str, str]:
+    """Why a challenger that beats the reference may still be no reason to switch. The last reason is given."""
+    doubts = dict.fromkeys(standing.contest.ranks, "it is too early to choose any model") if too_early else {}
+    for contest in standing.flag_all:
+        outdone = standing.no_better_than_flagging_all(contest)
+        doubts |= dict.fromkeys(outdone, f"flagging every row does as well on {contest.label}")
+    return doubts | {model: f"{model} may be no better than chance" for model in standing.at_chance}
 
 
 def _verdict(standing: Standing) -> str:

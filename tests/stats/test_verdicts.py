@@ -320,7 +320,7 @@ def test_no_switch_is_advised_to_a_model_that_costs_more_than_flagging_every_row
     models, costs = {"old": seeing(0.5, 0), "new": seeing(2, 0)}, {"false_positive": 1, "false_negative": 50}
     conclusion = run(Y, models, ["cost"], costs=costs, reference="old").conclusion
     assert (
-        "too early to choose" in conclusion.decisions[0].text
+        conclusion.decisions[0].text.endswith("does as well on cost.")
         and "Switch to no other model yet" in conclusion.recommendation
     )
 
@@ -337,8 +337,11 @@ def test_a_leader_that_flags_every_row_is_said_to_need_no_model(run):
     assert any("Chance is judged on ROC AUC" in note for note in conclusion.notes)
 
 
-def test_a_reference_that_costs_more_than_flagging_every_row_is_named(run):
-    models, costs = {"old": seeing(0.3, 0), "new": seeing(3, 0)}, {"false_positive": 1, "false_negative": 4}
+def test_the_models_that_cost_more_than_flagging_every_row_are_named_and_get_no_switch(run):
+    models = {"old": seeing(0.1, 0), "mid": seeing(1.2, 0), "new": seeing(3, 0)}
+    costs = {"false_positive": 1, "false_negative": 4}
     conclusion = run(Y, models, ["cost"], costs=costs, reference="old").conclusion
-    assert conclusion.notes[0].endswith("0.500 cost, which old does not beat.")
+    assert conclusion.notes[0] == "On cost, mid and old do no better than flagging every row (0.500)."
+    new, mid = conclusion.decisions
+    assert new.decision == "switch" and mid.text.endswith("flagging every row does as well on cost.")
     assert conclusion.flag_all == {"cost": pytest.approx(0.5)}
