@@ -56,6 +56,10 @@ def choose_splits(spec: Spec, dataset: Dataset) -> tuple[Splits, SplitSpec, list
         repeats=repeats,
         test_size=test_size if method == "holdout" else None,
     )
+    if is_short := method == "time" and splits.design.folds < folds:
+        why["split.folds"] = (
+            f"at most: the rows of one moment stay together, which leaves {splits.design.folds}"
+        )
     for key, value, given in [
         ("split.folds", pinned.folds, asked.folds),
         ("split.repeats", repeats, asked.repeats),
@@ -64,7 +68,7 @@ def choose_splits(spec: Spec, dataset: Dataset) -> tuple[Splits, SplitSpec, list
     ]:
         if value is None and given is not None:
             choices.append(Choice(key=key, value="unused", reason=f"{method} has no such setting"))
-        elif value != given:
+        elif value != given or (is_short and key == "split.folds"):
             choices.append(Choice(key=key, value=str(value), reason=why.get(key, "the default")))
     return splits, pinned, choices
 

@@ -106,7 +106,7 @@ def members(run: Run) -> Table:
 def tuning(run: Run) -> Table:
     cells = run.tuning.select("value", is_cut=facts.is_tuned_threshold(run)).rows()
     shown = [setting(float(value)) if is_cut else value for value, is_cut in cells]
-    tuned = run.tuning.with_columns(value=pl.Series(shown, dtype=pl.String))
+    tuned = run.tuning.with_columns(exact="value", value=pl.Series(shown, dtype=pl.String))
     chosen = facts.in_rank_order(run, tuned.filter(scheme="cv"))
     searches = chosen.partition_by("model", "parameter") if chosen.height else []
     keys = [(search["model"][0], search["parameter"][0]) for search in searches]
@@ -116,16 +116,19 @@ def tuning(run: Run) -> Table:
     table = [
         words_column("model", [model for model, _ in keys]),
         words_column("setting", [parameter for _, parameter in keys]),
-        words_column("chosen in the training sets", [_how_often(search["value"]) for search in searches]),
+        words_column(
+            "chosen in the training sets",
+            [_how_often(search["value"], search["exact"]) for search in searches],
+        ),
     ]
     if final:
         table.append(words_column("chosen on all rows", [final.get(key, "") for key in keys]))
     return table if searches else []
 
 
-def _how_often(values: pl.Series) -> str:
+def _how_often(values: pl.Series, exact: pl.Series) -> str:
     tally = values.value_counts().sort("count", "value", descending=[True, False])
-    numbers = values.cast(pl.Float64, strict=False)
+    numbers = exact.cast(pl.Float64, strict=False)
     if tally.height > min(6, len(values) - 1) > 1 and not numbers.has_nulls():
         return "from {} to {}, median {}".format(*map(setting, np.quantile(numbers.to_numpy(), [0, 1, 0.5])))
     return "; ".join(f"{value} ({times} of {len(values)} splits)" for value, times in tally.rows())

@@ -86,7 +86,9 @@ def _splits(run: Run) -> str:
     group = run.spec.data.group if run.spec.data else None
     together = f"Rows with the same {group}" if group else "Identical rows"
     grouped = f" {together} stayed on one side of every split." * design.grouped
-    return f"All models were scored on the same splits: {scheme} (seed {run.spec.seed}).{grouped}"
+    time = run.spec.data.time if run.spec.data else None
+    ordered = f" The rows were ordered by {time}." if time else ""
+    return f"All models were scored on the same splits: {scheme} (seed {run.spec.seed}).{grouped}{ordered}"
 
 
 def _learning(run: Run) -> str:

@@ -28,6 +28,7 @@ def read_diagnostics(
     diagnostics: DataFrame[Diagnostics], report: DataFrame[Report], models: Mapping[str, ModelSpec]
 ) -> list[Reading]:
     # A threshold adds wrong labels on purpose. Class weights skew the probabilities too, so no loss fits them.
+    # Such a model is not judged by that loss, but can still have the lowest.
     moved = [name for name, model in models.items() if model.threshold is not None]
     weighted = [name for name, model in models.items() if _weighs_classes(model)]
     found: dict[str, dict[str, Values]] = defaultdict(lambda: defaultdict(dict))
@@ -44,7 +45,6 @@ def read_diagnostics(
             terms["variance", None] > MUCH_VARIANCE * terms["loss", None],
         )
         for model, terms in found["squared_loss"].items()
-        if model not in weighted
     }
     # Labels come first: every classifier has them, and poor calibration does not blur their errors.
     labels = {
@@ -55,18 +55,18 @@ def read_diagnostics(
             terms["gross_variance", None] > MUCH_GROSS_VARIANCE * terms["loss", None],
         )
         for model, terms in found["zero_one_loss"].items()
-        if model not in (*moved, *weighted)
     }
     tiny = (
         NEGLIGIBLE_ERROR_RATE
         if labels
         else 1e-6 * max((loss.out_of_bag for loss in squared.values()), default=0)
     )
+    judged_by = dict.fromkeys(squared, squared) | {model: labels for model in labels if model not in moved}
     return [
         *(
-            _fit(model, labels if model in labels else squared, tiny, model in moved)
+            _fit(model, judged_by[model], tiny, model in moved)
             for model in labels | squared
-            if model != BASELINE
+            if model in judged_by and model not in (BASELINE, *weighted)
         ),
         *(
             _ensemble(model, values, found["squared_loss"][model])

@@ -230,3 +230,9 @@ def test_init_passes_on_a_doubt_about_groups(cli, table):
     said = cli("init", "t.csv", "--target", "y").out
     assert 'set data.group = "shop_id"' in said and 'set data.group = "shop_id"' in Path("t.toml").read_text()
     assert cli("check", "t.toml").code == 0
+
+
+def test_the_plan_says_when_the_dates_allow_fewer_folds(cli, table):
+    table(200).with_columns(year=2020 + pl.int_range(200) // 50).write_csv("t.csv")
+    out = cli("check", "t.csv", "--target", "y", "--set", "data.time=year", "--set", "split.folds=10").out
+    assert "3 folds in time order" in out and "which leaves 3" in out

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import foldwise
 from foldwise.tasks.stats.decomposition import SquaredLoss, ZeroOneLoss
 from foldwise.tasks.stats.ensembles import Members, adaboost_rounds
 from foldwise.tasks.stats.readings import read_diagnostics
@@ -147,3 +148,13 @@ def test_an_exact_line_has_no_bias_and_no_variance(measure):
     frame = pl.DataFrame({"x": np.arange(50.0), "y": np.arange(50) / 25})
     run = measure(frame, ["linear"], ONCE | {"data.keep": ["x"]})
     assert list(values(run, "linear", "squared_loss").values()) == pytest.approx([0, 0, 0], abs=1e-20)
+
+
+def test_a_model_is_behind_one_whose_threshold_was_moved(warm):
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    crossed = pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": x[:, 0] * x[:, 1] > 0})
+    models = {"logistic": "logistic", "knn": {"threshold": 0.4}}
+    quick = {"split.repeats": 1, "bootstrap.rounds": 10}
+    run = foldwise.evaluate(crossed, target="y", models=models, settings=quick, tracked=False)
+    (reading,) = (one for one in run.info.readings if one.model == "logistic")
+    assert "errs more than knn" in reading.text
