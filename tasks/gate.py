@@ -95,5 +95,8 @@ def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, plan: P
     passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
     words = f"against {number(before, 4)} in run {run_id}, and may worsen by {gate.max_drop:g} at most."
     if not passed:
-        words += " To accept this score as the new standard, run once with a larger max_drop."
+        words += (
+            " To accept this score as the new standard, run once with a larger max_drop, "
+            "and no other rule on this metric that it fails."
+        )
     return passed, words

@@ -81,7 +81,9 @@ def _splits(run: Run) -> str:
         "holdout": held + ", the latest in time" * design.in_time_order,
         "loocv": f"leave-one-{'group-' * design.grouped}out cross-validation",
         "five_by_two": f"{kind}5×2 cross-validation",
-        "time": f"{plural(design.folds, 'successive period')}, each predicted from the rows before it",
+        "time": f"{design.folds} successive periods, each predicted from the rows before it"
+        if design.folds > 1
+        else "the latest period, predicted from the rows before it",
     }.get(design.method, f"{kind}{design.folds}-fold cross-validation{repeated}")
     group = run.spec.data.group if run.spec.data else None
     together = f"Rows with the same {group}" if group else "Identical rows"

@@ -75,4 +75,4 @@ def capital(words: str) -> str:
 def setting(value: float) -> str:
     """Three digits, counted from 1 when that is near: a threshold of 0.99998 is not one of 1."""
     more = int(-math.log10(abs(1 - value))) if 0 < abs(1 - value) < 0.1 else 0
-    return f"{value:.{3 + more}g}"
+    return f"{float(f'{value:.{3 + more}g}'):.15g}"  # 1000, not 1e+03

@@ -7,7 +7,7 @@ from typing import Literal
 from foldwise.schemas.conclusion import Decision
 from foldwise.tasks.stats.contest import Contest
 from foldwise.tasks.stats.significance import Outcome
-from foldwise.tasks.stats.words import gap
+from foldwise.tasks.stats.words import gap, listed
 
 Ruling = tuple[Literal["switch", "keep", "cannot tell"], str]
 
@@ -60,4 +60,7 @@ def advice(reference: str, decisions: Sequence[Decision]) -> str:
         return f"Keep {reference}: every challenger is worse or practically equivalent."
     if all(one.p_adjusted is None for one in decisions):
         return f"Cannot tell whether to switch: no challenger could be tested against {reference}."
+    untested = [one.model for one in decisions if one.p_adjusted is None]
+    if all(one.decision == "keep" or one.model in untested for one in decisions):
+        return f"Stay with {reference} for now: {listed(untested)} could not be tested, and the rest are no better."
     return f"Stay with {reference} for now: no challenger is shown to be better, though one may be."

@@ -24,6 +24,8 @@ def corrected_score(evidence: Evidence, metric: str, estimates: Mapping[str, flo
     models, values = list(estimates), np.array(list(estimates.values()))
     if len(models) == 1:
         return float(values[0])
+    if evidence.design.method == "time":  # the periods differ too much to be drawn for one another
+        return nan
     target, sign = evidence.target, METRICS[metric].sign
     curves = target.classes if METRICS[metric].needs == "scores" and target.positive is None else 1
     work = len(models) * len(evidence.predictions[models[0]].row) * curves

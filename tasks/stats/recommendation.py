@@ -22,9 +22,10 @@ def before_choosing(standing: Standing) -> str | None:
     """What to do first, whether or not there is a reference."""
     periods = standing.uneven_periods
     more = (
-        f"Test on more periods before you choose, as with split.folds = {3 * periods}." if periods else None
+        f"Test on more periods before you choose: set split.folds = {3 * periods} or, "
+        "if the dates are too few for that, get finer dates or a longer history."
     )
-    return _outdone_by_flagging_all(standing) or more
+    return _outdone_by_flagging_all(standing) or (more if periods else None)
 
 
 def _outdone_by_flagging_all(standing: Standing) -> str | None:

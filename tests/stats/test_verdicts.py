@@ -345,3 +345,13 @@ def test_the_models_that_cost_more_than_flagging_every_row_are_named_and_get_no_
     new, mid = conclusion.decisions
     assert new.decision == "switch" and mid.text.endswith("flagging every row does as well on cost.")
     assert conclusion.flag_all == {"cost": pytest.approx(0.5)}
+
+
+def test_coarse_periods_get_no_luck_correction_and_claim_no_test_that_was_not_made(measure):
+    rng, year = np.random.default_rng(0), np.repeat([2020, 2021, 2022, 2023], 150)
+    a = rng.normal(size=600) * np.where(year == 2023, 4, 1)
+    frame = pl.DataFrame({"year": year, "a": a, "y": 2 * a + rng.normal(size=600)})
+    folds = measure(frame, ["linear", "tree"], {"data.time": "year"}).conclusion
+    assert folds.test and not any("partly luck" in note for note in folds.notes)
+    holdout = measure(frame, ["linear", "tree"], {"data.time": "year", "split.method": "holdout"}).conclusion
+    assert "allow no test" in holdout.verdict and holdout.test is None
