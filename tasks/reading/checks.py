@@ -1,12 +1,14 @@
 """`[data.checks]` as a Pandera schema, and the user's own schema. Each returns all of its failures."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandera.polars as pa
 import polars as pl
+from pandera.config import ValidationDepth, config_context
 from pandera.errors import SchemaErrors
 
 from foldwise.schemas.data_spec import Check
@@ -23,15 +25,25 @@ class _Rule(NamedTuple):
     check: pa.Check
 
 
+def _in_full() -> AbstractContextManager[None]:
+    """Whatever Pandera's environment variables say, which may be set for another pipeline."""
+    return config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA)
+
+
 def failed_checks(columns: dict[str, Column], checks: dict[str, Check], table: Table) -> list[str]:
-    rules = [(columns[name], rule) for name, check in checks.items() for rule in _rules(columns[name], check)]
+    rules = [
+        (columns[name], rule)
+        for name, check in checks.items()
+        for rule in _rules(columns[name], check, table)
+    ]
     if not rules:
         return []
     schema = pa.DataFrameSchema(
         {str(at): pa.Column(checks=rule.check, nullable=True) for at, (_, rule) in enumerate(rules)}
     )
     try:
-        schema.validate(as_frame({str(at): rule.values for at, (_, rule) in enumerate(rules)}), lazy=True)
+        with _in_full():
+            schema.validate(as_frame({str(at): rule.values for at, (_, rule) in enumerate(rules)}), lazy=True)
     except SchemaErrors as errors:
         failed = {int(str(at)): cases for (at,), cases in errors.failure_cases.group_by("column")}
         return [
@@ -43,7 +55,7 @@ def failed_checks(columns: dict[str, Column], checks: dict[str, Check], table: T
     return []
 
 
-def _rules(column: Column, check: Check) -> Iterator[_Rule]:
+def _rules(column: Column, check: Check, table: Table) -> Iterator[_Rule]:
     values, holds = column.values, pa.Check.equal_to(True)
     if values.dtype.is_nested():
         raise FoldwiseError(f'column "{column.name}" holds lists or objects, so data.checks cannot test it.')
@@ -66,6 +78,8 @@ def _rules(column: Column, check: Check) -> Iterator[_Rule]:
         if column.kind == "numeric":
             amounts = pl.Series(labels, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
             is_allowed = numbers.cast(pl.Float64).is_in(amounts.to_list())
+        if (written := table.columns[column.name]).dtype == pl.String:  # "36 months" has become 36
+            is_allowed |= written.is_in(labels)
         yield _Rule(f"hold only {quoted(labels) or 'missing values'}", is_allowed, holds)
     if check.unique:
         yield _Rule("never repeat a value", absent | values.is_first_distinct(), holds)
@@ -95,7 +109,8 @@ def failed_own_schema(columns: dict[str, Column], reference: str, folder: Path, 
 
         frame = pd.DataFrame({name: values.to_numpy() for name, values in typed.items()})
     try:
-        schema.validate(frame, lazy=True)
+        with _in_full():
+            schema.validate(frame, lazy=True)
     except SchemaErrors as errors:
         return list(_summarise(errors.failure_cases, typed, reference, table))
     except Exception as error:  # the user's own code

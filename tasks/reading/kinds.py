@@ -11,7 +11,7 @@ from foldwise.tasks.reading.dates import choose_order, may_be_dates, plain_dates
 from foldwise.tasks.reading.identifiers import named_like_id
 from foldwise.tasks.reading.markers import MARKERS_IN_TEXT, blanked, markers_in, trimmed
 from foldwise.tasks.reading.notes import Notes, quoted
-from foldwise.tasks.reading.numerals import find_decimal, is_code, read_numbers
+from foldwise.tasks.reading.numerals import doubtful_marks, find_decimal, is_code, read_numbers
 from foldwise.tasks.reading.table import Column, Table, where
 from foldwise.tasks.stats.words import plural
 
@@ -58,15 +58,20 @@ def _prepared(name: str, values: pl.Series, table: Table, spec: DataSpec) -> Col
         [values] = trimmed([values.cast(pl.String)])
     if name in spec.merge:
         values = values.cast(pl.String).replace(spec.merge[name])
-    if spec.missing and (values.dtype == pl.String or values.dtype.is_numeric()):
-        markers = pl.Series(spec.missing)
-        is_marker = values.cast(pl.Float64, strict=False).is_in(
-            markers.cast(pl.Float64, strict=False).drop_nulls().to_list()
-        ) | values.cast(pl.String).is_in(spec.missing)
-        column.markers = sorted(values.filter(is_marker).unique().cast(pl.String))
-        values = blanked(values, is_marker)
     column.values = values
+    _blank_own_markers(column, spec)
     return column
+
+
+def _blank_own_markers(column: Column, spec: DataSpec) -> None:
+    values = column.values
+    if spec.missing and (values.dtype == pl.String or values.dtype.is_numeric()):
+        amounts = pl.Series(spec.missing).cast(pl.Float64, strict=False).drop_nulls().to_list()
+        is_marker = values.cast(pl.Float64, strict=False).is_in(amounts) | values.cast(pl.String).is_in(
+            spec.missing
+        )
+        column.markers += sorted(values.filter(is_marker).unique().cast(pl.String))
+        column.values = blanked(values, is_marker)
 
 
 def _without_nan(numbers: pl.Series) -> pl.Series:
@@ -89,6 +94,8 @@ class _Typist:
     def settle(self, column: Column) -> None:
         if column.values.dtype == pl.String:
             self._read_text(column)
+            if column.values.dtype.is_numeric():  # only now can -999,0 be seen to be -999
+                _blank_own_markers(column, self.spec)
         if column.values.dtype == pl.Float64:
             self._drop_infinities(column)
         if column.values.dtype == pl.Int64 and re.search(r"(?i)(^|[\W_])(date|day)|date$", column.name):
@@ -114,6 +121,8 @@ class _Typist:
         is_plain = numbers.null_count() == text.null_count()
         if is_plain and (self.decimal != "," or not text.str.contains(".", literal=True).any()):
             typed = self._as_numbers(column, text, numbers)
+            if not column.declared:
+                self._doubt_marks(column, text)
         elif column.declared:
             typed = None
         else:
@@ -154,14 +163,20 @@ class _Typist:
         digits = read_numbers(text, self.decimal or ".")
         if self._has_strays(column, text, digits, "numbers"):
             return None
-        if self.decimal is None and len(rows := where(text.str.contains(",", literal=True))):
-            column.problem = (
-                f'in column "{column.name}", the comma may mark decimals or thousands in '
-                f'{self.table.examples(text, rows)}. Set data.decimal to "," or to ".".'
-            )
+        self._doubt_marks(column, text)
         if self.decimal != "," or text.str.contains("[^-0-9,]").any():
             self._find("retyped", column, "was read as numbers, without its separators, signs or unit.")
         return self._as_numbers(column, digits, digits.cast(pl.Float64))
+
+    def _doubt_marks(self, column: Column, text: pl.Series) -> None:
+        if self.decimal is None and len(
+            rows := where(text.str.contains(doubtful_marks(self.table.separator)))
+        ):
+            mark = "comma" if "," in text[int(rows[0])] else "dot"
+            column.problem = (
+                f'in column "{column.name}", the {mark} may mark decimals or thousands in '
+                f'{self.table.examples(text, rows)}. Set data.decimal to "," or to ".".'
+            )
 
     def _as_dates(self, column: Column, text: pl.Series) -> pl.Series | None:
         readings = read_dates(text)

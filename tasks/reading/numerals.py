@@ -48,17 +48,24 @@ def _marks_that_fit(text: pl.Series) -> set[str]:
     return {mark for mark, share in shares.items() if share > 0.9 and share == max(shares.values())}
 
 
+def doubtful_marks(separator: str | None) -> str:
+    """A pattern. Where semicolons separate the cells, a dot often marks thousands."""
+    return "[,.]" if separator == ";" else ","
+
+
 def find_decimal(texts: Iterable[pl.Series], separator: str | None) -> str | None:
-    """The table's decimal mark, or None when every comma may as well mark thousands."""
+    """The table's decimal mark, or None when every such mark may as well mark thousands."""
     texts = list(texts)
-    with_commas = [text for text in texts if text.str.contains(",", literal=True).any()]
-    fitting = [marks for text in with_commas if (marks := _marks_that_fit(text.drop_nulls().head(100_000)))]
+    marked = [text for text in texts if text.str.contains(doubtful_marks(separator)).any()]
+    fitting = [marks for text in marked if (marks := _marks_that_fit(text.drop_nulls().head(100_000)))]
     if not fitting:
         return "."
     if any(_marks_that_fit(text.drop_nulls().head(1000)) == {"."} for text in texts):
         return "."
     if {","} in fitting:
         return ","
+    if {"."} in fitting and separator == ";":
+        return "."
     return "." if separator == "," else None
 
 

@@ -14,6 +14,7 @@ import polars as pl
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError, SourceUnavailable
 from foldwise.tasks.reading.database import read_query
+from foldwise.tasks.reading.dates import plain_dates
 from foldwise.tasks.reading.delimited import read_arff, read_delimited
 from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.table import Table, name_columns
@@ -51,13 +52,37 @@ def _read_parts(paths: list[Path], spec: DataSpec, notes: Notes) -> Table:
                 "Narrow data.path to files with the same columns."
             )
         spec = spec.model_copy(update=notes.pinned)  # one dialect is pinned, so it must serve for all
-    columns = {
-        name: pl.concat([part.columns[name].to_frame("part") for part in parts], how="vertical_relaxed")
-        for name in parts[0].columns
-    }
+    stacked = {name: _stack(name, [part.columns[name] for part in parts]) for name in parts[0].columns}
     places = np.arange(sum(len(part.places) for part in parts)) + 1
-    stacked = {name: frame.to_series().alias("") for name, frame in columns.items()}
     return Table(stacked, places, separator=parts[0].separator)
+
+
+def _stack(name: str, parts: list[pl.Series]) -> pl.Series:
+    """Parts of unlike types become text, which is then typed like any other. Polars would make dates numbers."""
+    parts = [_stackable(part) for part in parts]
+    types = {part.dtype for part in parts if part.dtype != pl.Null}
+    are_alike = all(one.is_numeric() or one == pl.Boolean for one in types) or types <= {
+        pl.Date,
+        pl.Datetime("us"),
+    }
+    try:
+        if len(types) > 1 and not are_alike and not any(one.is_nested() for one in types):
+            parts = [part.cast(pl.String) for part in parts]
+        return (
+            pl.concat([part.to_frame("part") for part in parts], how="vertical_relaxed").to_series().alias("")
+        )
+    except pl.exceptions.PolarsError:
+        raise FoldwiseError(
+            f'column "{name}" has the types {quoted(sorted(map(str, types)))} in different files. Save it as one type.'
+        ) from None
+
+
+def _stackable(part: pl.Series) -> pl.Series:
+    if not part.count() or (part.dtype.is_float() and part.is_nan().all()):  # its writer had to guess a type
+        return pl.Series(dtype=pl.Null).clear(len(part))
+    if part.dtype == pl.Datetime:
+        return plain_dates(part)
+    return part.cast(pl.Categorical) if part.dtype == pl.Enum else part
 
 
 def _read_file(path: Path, spec: DataSpec, notes: Notes, is_part: bool = False) -> Table:

@@ -260,3 +260,19 @@ def test_a_file_without_rows_is_refused(load, text):
 def test_a_pinned_separator_that_the_file_has_dropped_is_named(load, noise):
     with pytest.raises(FoldwiseError, match="the header is split by ';'"):
         load(noise.write_csv(separator=";", decimal_comma=True), separator=",", header=True)
+
+
+def test_an_ambiguous_dot_among_semicolons_waits_for_decimal(load):
+    cells = ["2.931", "490"] * 2
+    with pytest.raises(FoldwiseError, match=r'the dot.*line 2: "2.931".*data\.decimal'):
+        column(load, cells)
+    assert column(load, cells, decimal=",")[0] == 2931
+    assert column(load, cells, separator=",")[0] == column(load, [*cells, "0.5", "1"])[0] == 2.931
+
+
+@pytest.mark.parametrize("cells", [["1,5", "-999,0"], ["$1.50", "-$999.00"]])
+def test_a_missing_number_is_known_however_the_file_writes_it(load, cells):
+    assert column(load, [*cells, *cells, cells[0].replace("1", "2"), cells[1]], missing=["-999"])[:2] == [
+        1.5,
+        None,
+    ]

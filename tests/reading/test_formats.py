@@ -173,3 +173,32 @@ def test_a_data_dictionary_is_not_taken_for_the_table(load, noise, tmp_path):
         pl.DataFrame({"column": list("yabc"), "meaning": "a measurement"}).write_excel(book, "about")
         noise.write_excel(book, "rows")
     assert load(tmp_path / "t.xlsx").spec.sheet == "rows"
+
+
+WHEN = pl.Series([datetime(2024, 1, day, 12) for day in (1, 2, 3, 4)])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "both"),
+    [
+        (WHEN, pl.Series([float("nan")] * 4), [*WHEN, *[None] * 4]),
+        (WHEN, WHEN.dt.replace_time_zone("UTC").dt.convert_time_zone("Europe/Paris"), [*WHEN] * 2),
+        (WHEN, WHEN.dt.to_string("%F %T"), [*WHEN] * 2),
+        (pl.Series([*"abab"], dtype=pl.Categorical), pl.Series([float("nan")] * 4), [*"abab", *[None] * 4]),
+        (
+            pl.Series([*"abab"], dtype=pl.Enum([*"ab"])),
+            pl.Series([*"acac"], dtype=pl.Enum([*"ac"])),
+            [*"ababacac"],
+        ),
+        (pl.Series([*"abab"], dtype=pl.Categorical), pl.Series([1, 2, 1, 2]), [*"abab1212"]),
+        (pl.Series([[1]] * 4), pl.Series([*"abab"]), None),
+    ],
+)
+def test_parts_that_type_a_column_differently_are_stacked_or_refused(load, tmp_path, first, second, both):
+    for at, part in enumerate((first, second)):
+        pl.DataFrame({"x": part, "y": ["no", "no", "yes", "yes"]}).write_parquet(tmp_path / f"{at}.parquet")
+    if both is None:
+        with pytest.raises(FoldwiseError, match=r'"x" has the types'):
+            load(tmp_path / "*.parquet")
+    else:
+        assert load(tmp_path / "*.parquet", keep=["x"]).features["x"].to_list() == both

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from pandera.config import config_context
 
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.schemas.errors import FoldwiseError
@@ -174,3 +175,16 @@ def test_levels_that_occur_once_are_counted_as_merged(load, rng):
 def test_a_marker_and_a_bound_match_a_float32_as_it_is_written(load, noise):
     table = noise.with_columns(a=pl.Series([-99.9, 0.3, 0.1, 0.2] * 50, dtype=pl.Float32))
     assert load(table, missing=["-99.9"], checks={"a": {"max": 0.3}}).features["a"].null_count() == 50
+
+
+@pytest.mark.parametrize("labels", [["True", "False"], ["36 months", "60 months"], ["2024-01", "2024-02"]])
+def test_allowed_knows_a_cell_as_the_file_writes_it(load, labels):
+    table = {"x": labels * 4, "y": ["no", "no", "yes", "yes"] * 2}
+    assert load(table, checks={"x": {"allowed": labels}}).features["x"].n_unique() == 2
+    with pytest.raises(FoldwiseError, match="fails in 4 rows"):
+        load(table, checks={"x": {"allowed": labels[:1]}})
+
+
+def test_checks_hold_where_pandera_is_turned_off(load, noise):
+    with config_context(validation_enabled=False), pytest.raises(FoldwiseError, match="at least 0"):
+        load(noise, checks={"a": {"min": 0}})
