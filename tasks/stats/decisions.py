@@ -62,5 +62,6 @@ def advice(reference: str, decisions: Sequence[Decision]) -> str:
         return f"Cannot tell whether to switch: no challenger could be tested against {reference}."
     untested = [one.model for one in decisions if one.p_adjusted is None]
     if all(one.decision == "keep" or one.model in untested for one in decisions):
-        return f"Stay with {reference} for now: {listed(untested)} could not be tested, and the rest are no better."
+        rest = "the rest are worse or practically equivalent"
+        return f"Stay with {reference} for now: {listed(untested)} could not be tested, and {rest}."
     return f"Stay with {reference} for now: no challenger is shown to be better, though one may be."

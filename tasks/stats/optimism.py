@@ -21,11 +21,11 @@ def corrected_score(evidence: Evidence, metric: str, estimates: Mapping[str, flo
     Each draw picks a model on resampled rows and scores it on the rest. Only its gap to the leader on those
     rows is averaged: the expectation is the same, and far fewer draws are needed.
     """
+    if evidence.design.method == "time":  # the periods differ too much to be drawn for one another
+        return nan
     models, values = list(estimates), np.array(list(estimates.values()))
     if len(models) == 1:
         return float(values[0])
-    if evidence.design.method == "time":  # the periods differ too much to be drawn for one another
-        return nan
     target, sign = evidence.target, METRICS[metric].sign
     curves = target.classes if METRICS[metric].needs == "scores" and target.positive is None else 1
     work = len(models) * len(evidence.predictions[models[0]].row) * curves

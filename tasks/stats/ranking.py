@@ -10,7 +10,7 @@ from scipy import special
 
 from foldwise.schemas.arrays import Floats
 from foldwise.schemas.frames import Comparisons, DataFrame, Ranks, build
-from foldwise.schemas.spec import CompareSpec
+from foldwise.schemas.spec import BASELINE, CompareSpec
 from foldwise.tasks.stats.contest import Contest, without_margin, without_rounding_error
 from foldwise.tasks.stats.metrics import METRICS
 from foldwise.tasks.stats.significance import ROUNDING, Outcome, midranks, p_of
@@ -150,6 +150,8 @@ def league_verdict(league: League, estimates: pl.DataFrame) -> str:
     unbeaten, pairs = contest.unbeaten(), len(contest.ranks) * (len(contest.ranks) - 1) // 2
     if not pairs:
         verdict = f"{NO_WINNER} Only {first[0]} could be ranked by {contest.label}."
+    elif first == [BASELINE]:
+        verdict = f"{NO_WINNER} {lead}, although it ignores the features."
     elif unbeaten == first[:1] and (pairs == 1 or league.overall["p_iman_davenport"] <= contest.rules.alpha):
         verdict = f"{first[0]} wins. {lead}, and every other model is beaten."
     elif unbeaten == first[:1]:

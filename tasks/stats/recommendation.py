@@ -20,12 +20,16 @@ def _none_beats_chance(standing: Standing) -> bool:
 
 def before_choosing(standing: Standing) -> str | None:
     """What to do first, whether or not there is a reference."""
-    periods = standing.uneven_periods
-    more = (
+    return _outdone_by_flagging_all(standing) or _more_periods(standing.uneven_periods)
+
+
+def _more_periods(periods: int) -> str | None:
+    if not periods:
+        return None
+    return (
         f"Test on more periods before you choose: set split.folds = {3 * periods} or, "
         "if the dates are too few for that, get finer dates or a longer history."
     )
-    return _outdone_by_flagging_all(standing) or (more if periods else None)
 
 
 def _outdone_by_flagging_all(standing: Standing) -> str | None:

@@ -103,3 +103,8 @@ def test_two_models_need_only_wilcoxons_test():
     gaps = np.r_[-0.001, -0.002, -0.003, np.linspace(0.05, 0.1, 8)]
     ranks, _, verdict = rank_across(estimates(np.c_[0.8 + gaps, np.full(11, 0.8)]), 0.05)
     assert ranks["p_iman_davenport"][0] > 0.05 and verdict.startswith("m0 wins.")
+
+
+def test_the_baseline_wins_no_league():
+    scores = estimates(ordered(8, 2)).with_columns(pl.col("model").replace("m0", "baseline"))
+    assert rank_across(scores, 0.05)[2].startswith("No clear winner. baseline has the best mean rank")
