@@ -117,7 +117,11 @@ def tie_rows(
             copies = whole_copies(columns)
             report_copies(copies, "equal another row in every column", _STAY, notes)
             if wanted is None and copies is None:
-                why = "they would merge the groups" if is_chained else "chance explains the identical rows"
+                why = (
+                    "alike rows would merge the groups"
+                    if is_chained
+                    else "chance explains the identical rows"
+                )
                 notes.found_none("copies", why)
         groups = _with_copies(groups, copies)
         if not (is_chained and are_copies and _report_split_copies(patterns, target, groups, notes)):

@@ -112,7 +112,9 @@ def autocorrelation(moments: Ints, target: Target) -> float:
         lagged += (means[1:] * means[:-1]).mean()
         between += (means**2).mean()
         total += signal.var()
-    if lagged <= 3.3 * between / np.sqrt(len(sizes)):  # within chance
+    # A dozen months can never pass the strict bar. Where moments plainly differ, shuffling them is suspect anyway.
+    moments_differ = between > 3 * total / sizes.mean()
+    if lagged <= (2 if moments_differ else 3.3) * between / np.sqrt(len(sizes)):  # within chance
         return 0.0
     if lagged > CLEAR_CORRELATION * total:
         return min(lagged / total, 1.0)

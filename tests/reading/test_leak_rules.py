@@ -452,3 +452,10 @@ def test_a_sorted_number_called_date_is_the_time_in_any_form(load, series):
     assert (
         load(series.drop("day").with_columns(date=800_102 + 3 * pl.int_range(pl.len()))).spec.time == "date"
     )
+
+
+@pytest.mark.parametrize(("drift", "time"), [(0.3, "month"), (0, None)])
+def test_a_dozen_dates_with_many_rows_each_can_be_a_series(load, rng, drift, time):
+    month = np.repeat(np.arange(12), 40)
+    table = {"month": month, "a": rng.normal(size=480), "y": drift * month + rng.normal(size=480)}
+    assert load(table).spec.time == time
