@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from foldwise.schemas.section import Section
 
@@ -16,6 +16,10 @@ def _local(path: str) -> str:
             "this is a URL, not a file. Download it first; for a database, use data.query and data.url_env."
         )
     return path
+
+
+def _as_text(marker: object) -> object:
+    return str(marker) if type(marker) in (int, float) else marker
 
 
 class Check(Section):
@@ -48,7 +52,7 @@ class DataSpec(Section):
     sheet: str | int | None = None
     day_first: bool | None = None
     year_first: bool | None = None  # of dates such as 22-01-31
-    missing: list[str] | None = None
+    missing: list[Annotated[str, BeforeValidator(_as_text)]] | None = None
     merge: dict[str, dict[str, str]] = {}  # for each column, labels and what to read them as
     checks: dict[str, Check] = {}
     own_schema: str | None = Field(None, alias="schema")  # "module:attribute" of a Pandera schema

@@ -107,6 +107,10 @@ def compare(
             rules if metric == table["metric"][0] else without_margin(rules),
         )
     notes = [f"The scores were read as {one}." if one else NEEDS_DESIGN for one in dict.fromkeys(designs)]
+    if stored is None and BASELINE in table["model"]:
+        notes.append(
+            f'"{BASELINE}" is taken for a model that ignores the features. If it is a real one, rename it.'
+        )
     rows = [
         row | {"dataset": dataset}
         for dataset, own in contests.items()
@@ -208,7 +212,7 @@ def _across(
     ranks, across = league_frames(leagues)
     verdict, *others = (league_verdict(league, estimates) for league in leagues)
     contest = leagues[0].contest
-    decisions = [decision.text for decision in decide(contest, {}, ()) if contest.tests]
+    decisions = [decision.text for decision in decide(contest, {}, (), BASELINE) if contest.tests]
     return Comparison(
         verdict, decisions + others + notes, build(Comparisons, pl.concat([across, within])), ranks
     )

@@ -57,6 +57,11 @@ def read_scores(source: object) -> pl.DataFrame:
     names = {name.lower(): name for name in table.columns}
     keys = [names[key] for key in KEYS if key in names]
     columns = type_columns(table, spec.model_copy(update={"categorical": keys}), notes)
+    if "value" in names and (value := columns[names["value"]]).problem and value.kind == "numeric":
+        raise FoldwiseError(
+            'In column "value", a comma or a dot may mark decimals or thousands. '
+            "Save the scores with commas between the cells, and with decimal points."
+        )
     return as_frame({lower: columns[name].values for lower, name in names.items()})
 
 

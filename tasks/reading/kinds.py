@@ -11,7 +11,13 @@ from foldwise.tasks.reading.dates import choose_order, may_be_dates, plain_dates
 from foldwise.tasks.reading.identifiers import named_like_id
 from foldwise.tasks.reading.markers import MARKERS_IN_TEXT, blanked, markers_in, trimmed
 from foldwise.tasks.reading.notes import Notes, quoted
-from foldwise.tasks.reading.numerals import doubtful_marks, find_decimal, is_code, read_numbers
+from foldwise.tasks.reading.numerals import (
+    doubtful_marks,
+    find_decimal,
+    fits_either_mark,
+    is_code,
+    read_numbers,
+)
 from foldwise.tasks.reading.table import Column, Table, where
 from foldwise.tasks.stats.words import plural
 
@@ -71,7 +77,8 @@ def _blank_own_markers(column: Column, spec: DataSpec) -> None:
             spec.missing
         )
         column.markers += sorted(values.filter(is_marker).unique().cast(pl.String))
-        column.values = blanked(values, is_marker)
+        values = blanked(values, is_marker)
+        column.values = _whole_if_possible(values) if values.dtype == pl.Float64 else values
 
 
 def _without_nan(numbers: pl.Series) -> pl.Series:
@@ -169,9 +176,10 @@ class _Typist:
         return self._as_numbers(column, digits, digits.cast(pl.Float64))
 
     def _doubt_marks(self, column: Column, text: pl.Series) -> None:
-        if self.decimal is None and len(
-            rows := where(text.str.contains(doubtful_marks(self.table.separator)))
-        ):
+        if self.decimal is not None:
+            return
+        rows = where(text.str.contains(doubtful_marks(self.table.separator)))
+        if len(rows) and fits_either_mark(text):
             mark = "comma" if "," in text[int(rows[0])] else "dot"
             column.problem = (
                 f'in column "{column.name}", the {mark} may mark decimals or thousands in '

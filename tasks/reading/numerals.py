@@ -60,13 +60,16 @@ def find_decimal(texts: Iterable[pl.Series], separator: str | None) -> str | Non
     fitting = [marks for text in marked if (marks := _marks_that_fit(text.drop_nulls().head(100_000)))]
     if not fitting:
         return "."
+    has_commas = {","} in fitting
     if any(_marks_that_fit(text.drop_nulls().head(1000)) == {"."} for text in texts):
-        return "."
-    if {","} in fitting:
+        return None if has_commas and separator == ";" else "."  # the dot may be a month's, as in 01.2024
+    if has_commas:
         return ","
-    if {"."} in fitting and separator == ";":
-        return "."
-    return "." if separator == "," else None
+    return "." if separator == "," or (separator == ";" and {"."} in fitting) else None
+
+
+def fits_either_mark(text: pl.Series) -> bool:
+    return len(_marks_that_fit(text.drop_nulls())) == 2
 
 
 def is_code(digits: pl.Series) -> bool:

@@ -80,6 +80,8 @@ def _stack(name: str, parts: list[pl.Series]) -> pl.Series:
 def _stackable(part: pl.Series) -> pl.Series:
     if not part.count() or (part.dtype.is_float() and part.is_nan().all()):  # its writer had to guess a type
         return pl.Series(dtype=pl.Null).clear(len(part))
+    if part.dtype == pl.Duration:
+        return part.dt.cast_time_unit("us")
     if part.dtype == pl.Datetime:
         return plain_dates(part)
     return part.cast(pl.Categorical) if part.dtype == pl.Enum else part

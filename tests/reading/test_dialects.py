@@ -276,3 +276,16 @@ def test_a_missing_number_is_known_however_the_file_writes_it(load, cells):
         1.5,
         None,
     ]
+
+
+def test_a_month_with_a_dot_does_not_settle_the_dots_of_a_file_with_decimal_commas(load):
+    text = "sales;rate;month;y\n" + "1.442;2,42;01.2024;a\n870;3,5;02.2024;b\n" * 2
+    with pytest.raises(FoldwiseError, match=r'^[^\n]*"sales", the dot[^\n]*$'):
+        load(text, ignore=["month"])
+    mixed = load("a;b;y\n" + "0.5;2,42;a\n1.25;3,5;b\n" * 2, keep=["a", "b"])
+    assert mixed.features.row(0) == (0.5, 2.42)
+
+
+def test_whole_numbers_stay_whole_without_their_missing_marker(load):
+    rows = "".join(f"{at % 7};{y}\n" for at, y in enumerate(["1", "2", "3", "-99,9"] * 5))
+    assert load(f"x;y\n{rows}", missing=[-99.9]).classes == ("1", "2", "3")

@@ -191,6 +191,7 @@ WHEN = pl.Series([datetime(2024, 1, day, 12) for day in (1, 2, 3, 4)])
             [*"ababacac"],
         ),
         (pl.Series([*"abab"], dtype=pl.Categorical), pl.Series([1, 2, 1, 2]), [*"abab1212"]),
+        (WHEN - WHEN[0], (WHEN - WHEN[0]).dt.cast_time_unit("ns"), [0, 86_400, 172_800, 259_200] * 2),
         (pl.Series([[1]] * 4), pl.Series([*"abab"]), None),
     ],
 )

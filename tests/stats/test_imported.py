@@ -146,3 +146,24 @@ def test_the_first_metric_alone_gets_the_margin_and_must_have_scores():
     assert set(tests.drop_nulls("p_equivalent")["metric"]) == {"accuracy"}
     with pytest.raises(FoldwiseError, match="first metric, accuracy"):
         compare(scores.with_columns(pl.when(metric="brier").then("value")), folds=5)
+
+
+def test_scores_whose_dots_may_mark_thousands_are_refused(tmp_path):
+    rows = [
+        f"{model};{fold};rmse;{value}{fold}"
+        for model, value in (("a", "89"), ("b", "1.20"))
+        for fold in range(5)
+    ]
+    (tmp_path / "s.csv").write_text("\n".join(["model;fold;metric;value", *rows]))
+    with pytest.raises(FoldwiseError, match="decimals or thousands"):
+        compare(tmp_path / "s.csv", folds=5)
+
+
+def test_a_baseline_is_no_challenger_across_data_sets_and_the_name_is_explained():
+    rows = [
+        {"dataset": f"d{at}", "model": model, "metric": "accuracy", "value": value + at * step}
+        for model, value, step in (("baseline", 0.9, 0.002), ("new", 0.8, 0.001))
+        for at in range(10)
+    ]
+    (note,) = compare(pl.DataFrame(rows), reference="new").notes
+    assert "rename it" in note
