@@ -2,11 +2,12 @@
 
 from foldwise.schemas.dataset import Dataset
 from foldwise.tasks.fitting.plan import Plan
+from foldwise.tasks.stats.words import plural
 
 
 def plan_lines(dataset: Dataset, plan: Plan) -> list[str]:
     lines = [
-        f"{dataset.name}: {len(dataset.y):,} rows, {dataset.features.width:,} features; "
+        f"{dataset.name}: {len(dataset.y):,} rows, {plural(dataset.features.width, 'feature')}; "
         f"{plan.splits.design}; {len(plan.recipes)} models, {plan.fits:,} fits",
         *(f"  {choice.key} = {choice.value}  ({choice.reason})" for choice in plan.choices),
         *(

@@ -112,5 +112,5 @@ def mindful_of_gates(conclusion: Conclusion, gates: list[GateResult], reference:
         named = [model for model in failing if re.search(rf"(?<![\w-]){re.escape(model)}(?![\w-])", advice)]
     if not named:
         return conclusion
-    words = f"{advice} But {listed(named)} {'fail' if named[1:] else 'fails'} a gate."
+    words = f"{advice} Note that {listed(named)} {'fail' if named[1:] else 'fails'} a gate."
     return conclusion.model_copy(update={"recommendation": words})

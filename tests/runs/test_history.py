@@ -183,7 +183,9 @@ def test_another_file_with_as_many_rows_is_a_change_of_data(week, table):
 def test_the_recommendation_owns_up_to_the_failed_gate_of_any_model_that_it_names(week, table):
     gate = 'models.twin.use = "logistic"\ngates = [{ model = "twin", at_least = 1.0 }]'
     conclusion = week(table(400), gate)[1].info.conclusion
-    assert conclusion.leader == "logistic" and conclusion.recommendation.endswith("But twin fails a gate.")
+    assert conclusion.leader == "logistic" and conclusion.recommendation.endswith(
+        "Note that twin fails a gate."
+    )
 
 
 def test_an_own_parameter_called_threshold_is_tuned_like_any_other(table, tmp_path):
