@@ -26,7 +26,7 @@ from foldwise.tasks.imported.score_table import (
 )
 from foldwise.tasks.runs.folder import latest
 from foldwise.tasks.stats.contest import Contest, without_margin
-from foldwise.tasks.stats.decisions import decide
+from foldwise.tasks.stats.decisions import chance_doubts, decide
 from foldwise.tasks.stats.designs import FIVE_BY_TWO_TESTS, T_TESTS, check_margin, suitable_tests
 from foldwise.tasks.stats.metrics import mean_of_defined
 from foldwise.tasks.stats.ranking import hold_leagues, league_frames, league_verdict
@@ -212,7 +212,8 @@ def _across(
     ranks, across = league_frames(leagues)
     verdict, *others = (league_verdict(league, estimates) for league in leagues)
     contest = leagues[0].contest
-    decisions = [decision.text for decision in decide(contest, {}, (), BASELINE) if contest.tests]
+    doubts = chance_doubts(at_chance({league.contest.metric: league.contest for league in leagues}, first))
+    decisions = [decision.text for decision in decide(contest, doubts, (), BASELINE) if contest.tests]
     return Comparison(
         verdict, decisions + others + notes, build(Comparisons, pl.concat([across, within])), ranks
     )

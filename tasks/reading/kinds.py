@@ -12,6 +12,7 @@ from foldwise.tasks.reading.identifiers import named_like_id
 from foldwise.tasks.reading.markers import MARKERS_IN_TEXT, blanked, markers_in, trimmed
 from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.numerals import (
+    NEARLY_ALL,
     doubtful_marks,
     find_decimal,
     fits_either_mark,
@@ -21,7 +22,6 @@ from foldwise.tasks.reading.numerals import (
 from foldwise.tasks.reading.table import Column, Table, where
 from foldwise.tasks.stats.words import plural
 
-NEARLY_ALL = 0.9  # of the cells are numbers or dates, so the rest are probably mistakes
 FEW_LEVELS = 10
 
 

@@ -7,6 +7,8 @@ import polars as pl
 
 from foldwise.tasks.reading.markers import MARKERS, blanked
 
+NEARLY_ALL = 0.9  # of the cells are numbers or dates, so the rest are probably mistakes
+_MONTH = r"^[0-9]{1,2}\.(19|20)[0-9]{2}$"  # the dot of 01.2024 is no decimal mark
 _CURRENCY = "[$€£¥₩₹]"
 _UNIT = rf"^{_CURRENCY} ?| ?(?:{_CURRENCY}|%)$| [A-Za-z°/]{{1,8}}$"
 
@@ -36,7 +38,8 @@ def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
     """Each cell's number as plain text, or null. The other decimal mark serves if only it fits the column."""
     bare = _bare(text)
     fits = {mark: bare.str.contains(_pattern(mark)) for mark in (decimal, "," if decimal == "." else ".")}
-    mark = max(fits, key=lambda mark: fits[mark].sum() if fits[mark].all() or mark == decimal else -1)
+    most = NEARLY_ALL * bare.count()
+    mark = max(fits, key=lambda mark: fits[mark].sum() if fits[mark].sum() >= most or mark == decimal else -1)
     digits = bare.str.replace_all("[ ',]" if mark == "." else "[ '.]", "").str.replace(",", ".")
     is_number = fits[mark] | bare.str.contains("(?i)^[-+]?inf(inity)?$")
     return pl.select(pl.when(is_number).then(digits)).to_series().alias("")
@@ -45,7 +48,7 @@ def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
 def _marks_that_fit(text: pl.Series) -> set[str]:
     bare = _bare(text.filter(~text.str.to_lowercase().is_in(list(MARKERS))))
     shares = {mark: bare.str.contains(_pattern(mark)).sum() / max(len(bare), 1) for mark in ".,"}
-    return {mark for mark, share in shares.items() if share > 0.9 and share == max(shares.values())}
+    return {mark for mark, share in shares.items() if share > NEARLY_ALL and share == max(shares.values())}
 
 
 def doubtful_marks(separator: str | None) -> str:
@@ -55,14 +58,14 @@ def doubtful_marks(separator: str | None) -> str:
 
 def find_decimal(texts: Iterable[pl.Series], separator: str | None) -> str | None:
     """The table's decimal mark, or None when every such mark may as well mark thousands."""
-    texts = list(texts)
+    texts = [text for text in texts if not text.drop_nulls().head(1000).str.contains(_MONTH).all()]
     marked = [text for text in texts if text.str.contains(doubtful_marks(separator)).any()]
     fitting = [marks for text in marked if (marks := _marks_that_fit(text.drop_nulls().head(100_000)))]
     if not fitting:
         return "."
     has_commas = {","} in fitting
     if any(_marks_that_fit(text.drop_nulls().head(1000)) == {"."} for text in texts):
-        return None if has_commas and separator == ";" else "."  # the dot may be a month's, as in 01.2024
+        return None if has_commas and separator != "," else "."
     if has_commas:
         return ","
     return "." if separator == "," or (separator == ";" and {"."} in fitting) else None

@@ -1,6 +1,6 @@
 """Should we switch? Each challenger against the model in production."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import isfinite
 from typing import Literal
 
@@ -10,6 +10,10 @@ from foldwise.tasks.stats.significance import Outcome
 from foldwise.tasks.stats.words import gap, listed
 
 Ruling = tuple[Literal["switch", "keep", "cannot tell"], str]
+
+
+def chance_doubts(at_chance: Iterable[str]) -> dict[str, str]:
+    return {model: f"{model} may be no better than chance" for model in at_chance}
 
 
 def decide(

@@ -5,7 +5,7 @@ from math import isfinite, nan
 from foldwise.schemas.conclusion import Conclusion
 from foldwise.tasks.stats.caveats import absence_notes, caveats, detectable_gap
 from foldwise.tasks.stats.contest import Contest
-from foldwise.tasks.stats.decisions import advice, decide
+from foldwise.tasks.stats.decisions import advice, chance_doubts, decide
 from foldwise.tasks.stats.recommendation import before_choosing, recommend
 from foldwise.tasks.stats.standings import Standing
 from foldwise.tasks.stats.words import gap, number
@@ -45,7 +45,7 @@ def _doubts(standing: Standing, too_early: bool) -> dict[str, str]:
     for contest in standing.flag_all:
         outdone = standing.no_better_than_flagging_all(contest)
         doubts |= dict.fromkeys(outdone, f"flagging every row does as well on {contest.label}")
-    return doubts | {model: f"{model} may be no better than chance" for model in standing.at_chance}
+    return doubts | chance_doubts(standing.at_chance)
 
 
 def _verdict(standing: Standing) -> str:

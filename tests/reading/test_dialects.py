@@ -278,10 +278,19 @@ def test_a_missing_number_is_known_however_the_file_writes_it(load, cells):
     ]
 
 
-def test_a_month_with_a_dot_does_not_settle_the_dots_of_a_file_with_decimal_commas(load):
+def test_a_month_with_a_dot_says_nothing_of_the_decimal_mark(load):
     text = "sales;rate;month;y\n" + "1.442;2,42;01.2024;a\n870;3,5;02.2024;b\n" * 2
-    with pytest.raises(FoldwiseError, match=r'^[^\n]*"sales", the dot[^\n]*$'):
-        load(text, ignore=["month"])
+    assert load(text, ignore=["month"]).features.row(0) == (1442, 2.42)
+    with pytest.raises(FoldwiseError, match=r'"sales", the dot'):
+        load(text.replace(",", ""), ignore=["month"])
+
+
+def test_columns_that_disagree_on_the_decimal_mark_are_each_read_or_refused(load):
+    with pytest.raises(FoldwiseError, match=r'^[^\n]*"kg", the comma[^\n]*$'):
+        load("a\tb\tkg\ty\n" + "0.5\t2,42\t2,251\ta\n1.25\t3,5\t2\tb\n" * 2)
+    rows = "".join(f"0.{at};{at},5;{'ab'[at % 2]}\n" for at in range(30))
+    with pytest.raises(FoldwiseError, match=r'"b" holds numbers, except.*k\.A\.'):
+        load(f"a;b;y\n{rows}0.5;k.A.;a\n")
     mixed = load("a;b;y\n" + "0.5;2,42;a\n1.25;3,5;b\n" * 2, keep=["a", "b"])
     assert mixed.features.row(0) == (0.5, 2.42)
 

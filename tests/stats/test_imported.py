@@ -162,8 +162,8 @@ def test_scores_whose_dots_may_mark_thousands_are_refused(tmp_path):
 def test_a_baseline_is_no_challenger_across_data_sets_and_the_name_is_explained():
     rows = [
         {"dataset": f"d{at}", "model": model, "metric": "accuracy", "value": value + at * step}
-        for model, value, step in (("baseline", 0.9, 0.002), ("new", 0.8, 0.001))
+        for model, value, step in (("baseline", 0.9, 0.002), ("new", 0.8, 0.001), ("old", 0.7, 0))
         for at in range(10)
     ]
-    (note,) = compare(pl.DataFrame(rows), reference="new").notes
-    assert "rename it" in note
+    ruling, note = compare(pl.DataFrame(rows), reference="old").notes
+    assert ruling.endswith("new may be no better than chance.") and "rename it" in note
