@@ -16,7 +16,9 @@ _MAY_PASS = re.compile(
     re.IGNORECASE,
 )
 _WILL_NOT_PASS = re.compile(
-    "authentication|password|access denied|login failed|does not exist|syntax", re.IGNORECASE
+    "authentication|password|access denied|login failed|does not exist|syntax|permission denied|"
+    "no such (table|column|function)|doesn't exist|unknown column|invalid (object|column) name",
+    re.IGNORECASE,
 )
 
 

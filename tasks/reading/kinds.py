@@ -9,11 +9,10 @@ import polars as pl
 from foldwise.schemas.data_spec import DataSpec
 from foldwise.tasks.reading.dates import choose_order, may_be_dates, plain_dates, read_dates
 from foldwise.tasks.reading.identifiers import named_like_id
-from foldwise.tasks.reading.markers import MARKERS_IN_TEXT, blanked, markers_in, trimmed
+from foldwise.tasks.reading.markers import MARKERS, MARKERS_IN_TEXT, blanked, markers_in, trimmed
 from foldwise.tasks.reading.notes import Notes, quoted
 from foldwise.tasks.reading.numerals import (
     NEARLY_ALL,
-    doubtful_marks,
     find_decimal,
     fits_either_mark,
     is_code,
@@ -23,6 +22,8 @@ from foldwise.tasks.reading.table import Column, Table, where
 from foldwise.tasks.stats.words import plural
 
 FEW_LEVELS = 10
+_MONTH, _YEAR = "(?P<month>0[1-9]|1[0-2])", "(?P<year>(?:19|20)[0-9]{2})"
+_DOTTED_MONTHS = (rf"^{_MONTH}\.{_YEAR}$", rf"^{_YEAR}\.{_MONTH}$")
 
 
 def type_columns(table: Table, spec: DataSpec, notes: Notes) -> dict[str, Column]:
@@ -66,7 +67,18 @@ def _prepared(name: str, values: pl.Series, table: Table, spec: DataSpec) -> Col
         values = values.cast(pl.String).replace(spec.merge[name])
     column.values = values
     _blank_own_markers(column, spec)
+    if values.dtype == pl.String and not column.declared and name != spec.target:
+        column.values = _undotted_months(column.values)
     return column
+
+
+def _undotted_months(text: pl.Series) -> pl.Series:
+    """01.2024 and 2024.01 as 2024-01, or they would pass for numbers, and their dot for the decimal mark."""
+    first = next((cell for cell in text.head(50) if cell and cell.lower() not in MARKERS), "")
+    for form in _DOTTED_MONTHS:
+        if re.match(form, first) and (text.str.contains(form) | text.is_in(markers_in(text))).all():
+            return text.str.replace(form, "${year}-${month}")
+    return text
 
 
 def _blank_own_markers(column: Column, spec: DataSpec) -> None:
@@ -178,7 +190,7 @@ class _Typist:
     def _doubt_marks(self, column: Column, text: pl.Series) -> None:
         if self.decimal is not None:
             return
-        rows = where(text.str.contains(doubtful_marks(self.table.separator)))
+        rows = where(text.str.contains("[,.]"))
         if len(rows) and fits_either_mark(text):
             mark = "comma" if "," in text[int(rows[0])] else "dot"
             column.problem = (

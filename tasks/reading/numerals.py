@@ -8,7 +8,6 @@ import polars as pl
 from foldwise.tasks.reading.markers import MARKERS, blanked
 
 NEARLY_ALL = 0.9  # of the cells are numbers or dates, so the rest are probably mistakes
-_MONTH = r"^[0-9]{1,2}\.(19|20)[0-9]{2}$"  # the dot of 01.2024 is no decimal mark
 _CURRENCY = "[$€£¥₩₹]"
 _UNIT = rf"^{_CURRENCY} ?| ?(?:{_CURRENCY}|%)$| [A-Za-z°/]{{1,8}}$"
 
@@ -51,15 +50,11 @@ def _marks_that_fit(text: pl.Series) -> set[str]:
     return {mark for mark, share in shares.items() if share > NEARLY_ALL and share == max(shares.values())}
 
 
-def doubtful_marks(separator: str | None) -> str:
-    """A pattern. Where semicolons separate the cells, a dot often marks thousands."""
-    return "[,.]" if separator == ";" else ","
-
-
 def find_decimal(texts: Iterable[pl.Series], separator: str | None) -> str | None:
     """The table's decimal mark, or None when every such mark may as well mark thousands."""
-    texts = [text for text in texts if not text.drop_nulls().head(1000).str.contains(_MONTH).all()]
-    marked = [text for text in texts if text.str.contains(doubtful_marks(separator)).any()]
+    texts = list(texts)
+    doubtful = "[,.]" if separator == ";" else ","  # beside semicolons, a dot often marks thousands
+    marked = [text for text in texts if text.str.contains(doubtful).any()]
     fitting = [marks for text in marked if (marks := _marks_that_fit(text.drop_nulls().head(100_000)))]
     if not fitting:
         return "."

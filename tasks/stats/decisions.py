@@ -28,7 +28,9 @@ def decide(
     for model in dict.fromkeys([*contest.ranks, *contest.estimates, *failed]):
         if model in outcomes:
             outcome = outcomes[model]
-            decision, text = _rule(contest, model, reference, outcome, doubts.get(model))
+            is_outdone = baseline in contest.ranks and contest.ranks[baseline] <= contest.ranks[model]
+            doubt = doubts.get(model, "the baseline does as well" if is_outdone else None)
+            decision, text = _rule(contest, model, reference, outcome, doubt)
             numbers = {"difference": outcome.difference, "p_adjusted": outcome.p_adjusted}
             known = {name: value for name, value in numbers.items() if isfinite(value)}
             decisions.append(Decision(model=model, decision=decision, text=text, **known))

@@ -1,10 +1,12 @@
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -125,3 +127,12 @@ def test_a_misplaced_or_malformed_url_is_never_repeated(load, monkeypatch, url_e
 def test_a_password_is_removed_in_both_its_spellings():
     url = "postgresql://ann:p%40ss@db/x?password=other"
     assert without_credentials(f"bad {url} for p@ss, p%40ss or other", url) == "bad *** for ***, *** or ***"
+
+
+def test_a_missing_table_is_no_outage_whatever_it_is_called(load, tmp_path, monkeypatch):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as database:
+        database.execute("create table t (y)")
+    monkeypatch.setenv("LITE_URL", f"sqlite://{tmp_path}/t.db")
+    with pytest.raises(FoldwiseError, match="no such table") as raised:
+        load(query="select * from lookup_codes", url_env="LITE_URL")
+    assert not isinstance(raised.value, SourceUnavailable)

@@ -278,9 +278,11 @@ def test_a_missing_number_is_known_however_the_file_writes_it(load, cells):
     ]
 
 
-def test_a_month_with_a_dot_says_nothing_of_the_decimal_mark(load):
-    text = "sales;rate;month;y\n" + "1.442;2,42;01.2024;a\n870;3,5;02.2024;b\n" * 2
-    assert load(text, ignore=["month"]).features.row(0) == (1442, 2.42)
+@pytest.mark.parametrize("month", ["12.2023", "2023.12"])
+def test_a_month_with_a_dot_is_a_date_and_says_nothing_of_the_decimal_mark(load, month):
+    text = "sales;rate;month;y\n" + f"1.442;2,42;{month};a\n870;3,5;{month};b\n" * 2 + "5;1,5;NA;a\n"
+    features = load(text).features
+    assert features.row(0)[:2] == (1442, 2.42) and str(features["month"][0]) == "2023-12-01"
     with pytest.raises(FoldwiseError, match=r'"sales", the dot'):
         load(text.replace(",", ""), ignore=["month"])
 

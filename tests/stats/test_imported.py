@@ -167,3 +167,5 @@ def test_a_baseline_is_no_challenger_across_data_sets_and_the_name_is_explained(
     ]
     ruling, note = compare(pl.DataFrame(rows), reference="old").notes
     assert ruling.endswith("new may be no better than chance.") and "rename it" in note
+    on_f1 = compare(pl.DataFrame(rows).with_columns(metric=pl.lit("f1")), reference="old")
+    assert on_f1.notes[0].endswith("but the baseline does as well.")
