@@ -89,7 +89,7 @@ def _judge_drop(gate: Gate, metric: str, value: float, dataset: Dataset, plan: P
     if standard is None:
         return (
             True,
-            "and nothing to drop from: no earlier run of this kind passed all its gates on that metric.",
+            "and nothing to drop from: the first run of this kind to pass its gates on that metric sets the standard.",
         )
     run_id, before = standard
     passed = METRICS[metric].sign * (before - value) <= (gate.max_drop or 0) + _ROUNDING
