@@ -161,7 +161,7 @@ def test_a_shuffled_experiment_is_no_standard_for_a_grouped_study(week, table):
     gate = '[[gates]]\nmodel = "logistic"\nmax_drop = 0.05'
     week(frame, gate)
     code, run = week(frame, gate, "--set", "data.group=shop", "--set", 'data.ignore=["hint"]')
-    assert code == 0 and "no earlier run" in run.info.gates[0].text
+    assert code == 0 and "nothing to drop from" in run.info.gates[0].text
     assert run.info.changes[0].endswith("which the change of spec may explain.")
 
 
