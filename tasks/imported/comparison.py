@@ -177,12 +177,12 @@ def _within(
         known = Standing(contests[metric], BASELINE, at_chance(contests, metric))
         if stored is None:
             return known
-        scores = _defined(by_split(table.filter(metric=metric))[1])
+        in_periods = stored.design.method == "time"
         return replace(
             known,
             failed=stored.failed,
             flag_all={contests[name]: score for name, score in stored.flag_all.items() if name in contests},
-            by_period=scores if stored.design.method == "time" else {},
+            by_period=_defined(by_split(table.filter(metric=metric))[1]) if in_periods else {},
         )
 
     first, *others = (conclude(standing(metric)) for metric in contests)

@@ -107,7 +107,8 @@ def tie_rows(
     patterns = None if wanted is False else patterns_of(features)
     if patterns is not None:
         copies: Ints | None = as_copies(patterns)
-        is_chained = _is_chained(groups, _with_copies(groups, copies))
+        tied = _with_copies(groups, copies)
+        is_chained = _is_chained(groups, tied)
         are_copies = beyond_chance([*features, target], patterns)
         if not is_chained and (wanted or are_copies):
             report_copies(copies, "share their features with another row", _STAY, notes)
@@ -115,6 +116,7 @@ def tie_rows(
                 notes.choose("copies", True, "chance does not explain the identical rows")
         else:
             copies = whole_copies(columns)
+            tied = _with_copies(groups, copies)
             report_copies(copies, "equal another row in every column", _STAY, notes)
             if wanted is None and copies is None:
                 why = (
@@ -123,7 +125,7 @@ def tie_rows(
                     else "chance explains the identical rows"
                 )
                 notes.found_none("copies", why)
-        groups = _with_copies(groups, copies)
+        groups = tied
         if not (is_chained and are_copies and _report_split_copies(patterns, target, groups, notes)):
             _report_natural(patterns, copies, is_chained, notes)
     return groups if groups.max() + 1 < len(groups) else None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from foldwise.schemas.spec import Spec
+from foldwise.schemas.spec import BASELINE, Spec
 from foldwise.tasks.fitting.fingerprint import digest, versions
 from foldwise.tasks.runs.spec_text import spec_values
 
@@ -34,7 +34,7 @@ def study_values(spec: Spec) -> dict[str, Any]:
 
 def given_values(spec: Spec) -> dict[str, str]:
     """For run.json. The baseline runs whether it is listed or not."""
-    return {key: str(value) for key, value in study_values(spec).items() if key != "models.baseline"}
+    return {key: str(value) for key, value in study_values(spec).items() if key != f"models.{BASELINE}"}
 
 
 def stamp(spec: Spec, run_dir: Path, started: datetime, repeatable: bool) -> dict[str, Any]:
